@@ -1,0 +1,1 @@
+"""Underway: live GPS fixes in, segments labelled by mode of travel out."""

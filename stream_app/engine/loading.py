@@ -1,0 +1,86 @@
+"""Model folders: a JSON manifest beside ONNX and array files. Nothing in one is executed or unpickled."""
+
+import importlib
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import onnxruntime
+
+from stream_app.engine.method import Model
+from stream_app.errors import UnderwayError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+# Each module has `load(manifest, files) -> (Segmenter, Classifier)`, where `files` maps names to bytes.
+METHODS = {
+    "moisp": "stream_app.engine.moisp",
+    "endo": "stream_app.engine.endo",
+    "sequence": "stream_app.engine.sequence",
+}
+
+
+class TrainingData(msgspec.Struct):
+    name: str
+    licence: str
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    method: str
+    modes: tuple[str, ...]
+    parameters: dict[str, Any] = {}
+    training_data: list[TrainingData] = []
+    scores: dict[str, Any] = {}
+    files: dict[str, str] = {}  # the SHA-256 of each, by name
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def load_model(folder: Path | None) -> Model:
+    if folder is None:
+        raise UnderwayError("no model given: make one with `underway train DATASET --out DIR`, then pass --model DIR")
+    return build_model(*read_folder(folder))
+
+
+def read_folder(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
+    """A folder's manifest and files, checked against each other."""
+    if not (folder / MANIFEST).is_file():
+        raise UnderwayError(f"no model in {folder}: make one with `underway train DATASET --out {folder}`")
+    try:
+        text = (folder / MANIFEST).read_bytes()
+        if (found := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise UnderwayError(f"the model in {folder} has format {found}, newer than {FORMAT}: upgrade Underway")
+        manifest = msgspec.json.decode(text, type=Manifest)
+        files = {name: (folder / Path(name).name).read_bytes() for name in manifest.files}
+    except (OSError, msgspec.DecodeError) as error:
+        raise UnderwayError(f"the model in {folder} is damaged ({error}): copy or train it again") from error
+    for name, content in files.items():
+        if sha256(content).hexdigest() != manifest.files[name]:
+            raise UnderwayError(f"the model in {folder} is damaged ({name} has changed): copy or train it again")
+    return manifest, files
+
+
+def build_model(manifest: Manifest, files: dict[str, bytes]) -> Model:
+    if manifest.method not in METHODS:
+        raise UnderwayError(f"the model's method {manifest.method!r} is unknown to this release: upgrade Underway")
+    segmenter, classifier = importlib.import_module(METHODS[manifest.method]).load(manifest, files)
+    behaviour = (manifest.method, manifest.modes, manifest.parameters, digests(files))
+    fingerprint = sha256(msgspec.json.encode((behaviour, str(segmenter.state)), order="sorted")).hexdigest()[:16]
+    return Model(manifest.name, manifest.modes, segmenter, classifier, fingerprint)
+
+
+def digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: sha256(content).hexdigest() for name, content in files.items()}
+
+
+def onnx_session(graph: bytes) -> onnxruntime.InferenceSession:
+    """One thread: sums then add up in one order, and workers scale by process."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
