@@ -1,0 +1,1 @@
+"""Track readers and segment writers."""
