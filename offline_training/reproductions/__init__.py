@@ -1,0 +1,1 @@
+"""The papers' experiments. Each is a module with `reproduce(dataset, out, experiment)`."""
