@@ -16,6 +16,7 @@ from stream_app.errors import UnderwayError
 from stream_app.files.hints import NO_HINTS, Hints
 from stream_app.files.labels import Labels, read_labels
 from stream_app.files.reading import read_fixes
+from stream_app.simulation import Recording
 
 UNLABELLED = -1
 GEOLIFE_LICENCE = "Microsoft Research License Agreement: non-commercial use only, no distribution"
@@ -29,6 +30,12 @@ class Dataset:
     fixes: Fixes
     labels: Labels
     sources: Sequence[TrainingData] = ()
+
+    @classmethod
+    def simulated(cls, recording: Recording) -> Self:
+        """From what `simulate` or `journey` returns."""
+        labels = Labels(*map(np.array, zip(*recording.labels, strict=True)))
+        return cls(recording.fixes, labels, [TrainingData("simulated travellers", "MIT")])
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from stream_app.errors import UnderwayError
 
 MODES = ("walk", "bike", "bus", "car", "rail")
+PAPER_MODES = ("walk", "bike", "bus", "car")  # those of MoISP
 NOT_LEARNED = ("still", "air", "unknown")
 PARENTS = {"run": "walk", "ebike": "bike", "taxi": "car", "subway": "rail", "train": "rail", "tram": "rail"}
 TOP_SPEEDS_MPS = {"walk": 7.0, "bike": 12.0, "bus": 34.0, "car": 50.0, "rail": 100.0}

@@ -1,0 +1,1 @@
+"""Scores models end to end: raw fixes in, segments out. docs/evaluation.md defines the measures."""
