@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test setup lint kafka schemas
+
+demo: .venv/.serving
+	scripts/install.sh redis-server
+	$(BIN)/underway demo
+
+test: setup
+	$(BIN)/pytest
+
+setup: .venv/.developing
+	scripts/install.sh redis-server java mvn chromium
+
+lint: .venv/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka:
+	scripts/install.sh java mvn
+	$(PYTHON) scripts/services.py
+
+schemas: .venv/.serving
+	$(BIN)/python scripts/schemas.py
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.serving: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.developing: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable '.[train,dev]'
+	touch $@ .venv/.serving
