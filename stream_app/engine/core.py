@@ -21,6 +21,9 @@ CHUNK = 1 << 17
 
 @dataclass
 class Output:
+    slots: Array
+    """For each input row, where the tracker holds its track."""
+
     verdicts: Array
     """For each input row, whether it was invalid, late or a duplicate."""
 
@@ -45,8 +48,8 @@ class Engine:
         self._live = live
 
     def feed(self, fixes: Fixes, arrival_ms: Array | int = LATEST_MS) -> Output:
-        rounds, verdicts, tally = self.tracker.advance(fixes, arrival_ms)
-        output = Output(verdicts, tally)
+        rounds, slots, verdicts, tally = self.tracker.advance(fixes, arrival_ms)
+        output = Output(slots, verdicts, tally)
         for done in rounds:
             if len(done.pieces.rows):
                 for cause, event in narrate(self.model, done.pieces, self.tracker.tracks, self._stories):

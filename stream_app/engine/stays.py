@@ -81,7 +81,8 @@ def _follow(buffer: Buffer, place: Record, step: Record) -> None:
     append(buffer, step)
     distance_m = metres(place, step)
     if distance_m <= _radius_m(place, step):
-        _join(place, step, distance_m, weight_s)
+        is_leaving = distance_m > ARRIVE_M + step.accuracy_m  # perhaps; it must not drag the centre along
+        _join(place, step, distance_m, 0.0 if is_leaving else weight_s)
         if place.staying:
             _remain(buffer, place)
         elif seconds(place, step) >= STAY_S:
@@ -181,6 +182,8 @@ def _close_stay(buffer: Buffer, place: Record, upto: int, closed_by: ClosedBy) -
         for i, time_ms in enumerate((place.time, end_ms)):
             point = buffer.closed.points[piece.first + i]
             point.time, point.lat, point.lon, point.accuracy_m = time_ms, place.lat, place.lon, 0.0
+    else:
+        buffer.points[0].fixes = place.fix_count  # they go to the next piece
     place.time, place.fix_count = end_ms, 0
 
 
@@ -218,7 +221,8 @@ def _rest(buffer: Buffer, place: Record, step: Record) -> None:
     place.fix_count += discard(buffer, buffer.state.count - 1)
     distance_m = metres(place, step)
     if distance_m <= _radius_m(place, step):
-        _join(place, step, distance_m, 1.0)
+        place.weight_s += STAY_S
+        _join(place, step, distance_m, STAY_S / 10)
         _remain(buffer, place)
     else:
         _close_stay(buffer, place, 0, ClosedBy.MODE_CHANGE)

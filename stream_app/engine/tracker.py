@@ -29,6 +29,7 @@ class Progress(NamedTuple):
     """A batch on its way through. `verdicts` and `tally` are complete once `rounds` is used up."""
 
     rounds: Iterator[Round]
+    slots: Array
     verdicts: Array
     """For each row. The outlier filter judges a fix after it has left its row, so those are only in `tally`."""
 
@@ -82,7 +83,7 @@ class Tracker:
         rows = np.ascontiguousarray(fixes.rows)
         slots = self.slots_of(fixes.tracks)[rows["track"]]
         verdicts, tally = validate(rows, arrival_ms), np.zeros(len(Verdict), "i8")
-        return Progress(self._rounds(rows, slots, verdicts, tally), verdicts, tally)
+        return Progress(self._rounds(rows, slots, verdicts, tally), slots, verdicts, tally)
 
     def _rounds(self, rows: Array, slots: Array, verdicts: Array, tally: Array) -> Iterator[Round]:
         room = min(2 * len(rows), ROUND) + passes.steps_per_row(self.memory.held.shape[1])
