@@ -1,0 +1,48 @@
+"""`underway worker` and `underway drain`."""
+
+from typing import Annotated
+
+from stream_app.cli.options import ModelFolder, RedisUrl, option, tunes_engine, tunes_live_engine, uses_kafka
+from stream_app.cli.running import run
+from stream_app.engine.settings import Settings
+from stream_app.kafka.broker import Broker
+
+
+@uses_kafka
+@tunes_live_engine
+def worker(
+    broker: Broker,
+    settings: Settings,
+    redis: RedisUrl,
+    model: ModelFolder = None,
+    max_tracks: Annotated[int, option("max-tracks", "The most in memory for each partition.", min=1)] = 50_000,
+    accept_loss: Annotated[bool, option("accept-loss", "Go on although the log or Redis has lost data.")] = False,
+    metrics_port: Annotated[int | None, option("metrics-port", "Serve /health and /metrics.", min=1, max=65535)] = None,
+    metrics_host: Annotated[str, option("metrics-host", "The address to serve them on.")] = "127.0.0.1",
+    metrics_token: Annotated[str | None, option("metrics-token", "The bearer token for /metrics.")] = None,
+    stuck_s: Annotated[float, option("stuck-s", "/health fails after this long without progress.", min=5)] = 60,
+) -> None:
+    """Label the fixes on Kafka as they come. Start several to share the partitions.
+
+    Example: underway worker --broker localhost:9092 --redis redis://localhost:6379
+    """
+    from stream_app.engine.loading import load_model
+    from stream_app.worker.agent import Options, run_worker
+    from stream_app.worker.health import Monitor
+
+    monitor = Monitor(metrics_host, metrics_port, metrics_token, stuck_s)
+    run(run_worker(broker, redis, load_model(model), Options(settings, max_tracks, accept_loss, monitor)))
+
+
+@uses_kafka
+@tunes_engine
+def drain(broker: Broker, settings: Settings, redis: RedisUrl, model: ModelFolder = None) -> None:
+    """End every track, to move to a resized or recreated input topic. Stop the workers first.
+
+    Example: underway drain --broker localhost:9092 --redis redis://localhost:6379
+    """
+    from stream_app.engine.loading import load_model
+    from stream_app.worker.drain import drain_all
+
+    run(drain_all(broker, redis, load_model(model), settings))
+    print("Every track has ended. The workers can be started again.")

@@ -1,0 +1,1 @@
+"""Connections to Kafka that the worker and the commands share."""

@@ -1,0 +1,1 @@
+"""Every Redis key and script. docs/storage.md lists them."""

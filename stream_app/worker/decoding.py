@@ -1,0 +1,177 @@
+"""A partition's records as columns for the engine. What cannot be used is set aside, with the reason."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_app.engine.compiled import Array
+from stream_app.engine.fixes import Fixes, Kind, Track
+from stream_app.engine.validation import EXPLANATIONS, Verdict
+from stream_app.wire import (
+    MAX_FIXES_IN_MESSAGE,
+    MAX_MESSAGE_BYTES,
+    MAX_NAME_CHARACTERS,
+    End,
+    Fix,
+    Message,
+    Record,
+    Rejected,
+    encode,
+    epoch_ms,
+)
+
+MAX_REJECTION_BYTES = 950_000  # within Kafka's default limit of 1 MB
+_decode = msgspec.json.Decoder(Fix | list[Fix]).decode
+UNREADABLE = (ValueError, RecursionError)
+
+
+class Decoded:
+    """`fixes` and `arrivals_ms` for the engine; `rejections`; and `unkeyed` items to send on to their users."""
+
+    def __init__(self, partition: int, records: Sequence[Record]) -> None:
+        self.rejections: list[Rejected] = []
+        self.unkeyed: dict[tuple[str, int], list[Fix | End]] = {}  # by user and arrival
+        self._partition = partition
+        self._items: list[Any] = []
+        self._origins: list[Record] = []
+        self._ends: dict[int, float] = {}  # how long each end's silence was, by its index among the items
+        self._read(records)
+        self.fixes, self.arrivals_ms = self._columns()
+
+    def reject_rows(self, verdicts: Array) -> None:
+        """Add the engine's refusals, given a verdict for each row of `fixes`."""
+        for row in np.flatnonzero(verdicts >= Verdict.LATE).tolist():
+            verdict = Verdict(verdicts[row])
+            self._reject_item(self._kept[row], verdict.name.lower(), EXPLANATIONS[verdict])
+
+    def _read(self, records: Sequence[Record]) -> None:
+        items, origins = self._items, self._origins
+        for record in records:
+            value = record.value or b""
+            if len(value) > MAX_MESSAGE_BYTES:
+                self._reject(record, value, "too_large", f"{len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}")
+                continue
+            try:
+                found = _decode(value)
+            except UNREADABLE:
+                self._salvage(record, value)
+                continue
+            if not isinstance(found, list):
+                items.append(found)
+                origins.append(record)
+            elif self._is_short_enough(record, found):
+                items += found
+                origins += [record] * len(found)
+
+    def _salvage(self, record: Record, value: bytes) -> None:
+        """The slow way, item by item. The standard parser takes NaN, so that one bad fix does not cost the rest."""
+        try:
+            found = json.loads(value)
+        except UNREADABLE as error:
+            self._reject(record, value, "malformed", f"not JSON: {error}")
+            return
+        if isinstance(found, list) and not self._is_short_enough(record, found):
+            return
+        for raw in found if isinstance(found, list) else [found]:
+            try:
+                is_control = isinstance(raw, dict) and raw.get("type") is not None
+                item = msgspec.convert(raw, End) if is_control else msgspec.convert(raw, Fix)
+                encode(item)  # the standard parser lets half a surrogate pair through
+            except UNREADABLE as error:
+                self._reject(record, value if raw is found else json.dumps(raw).encode(), "invalid_field", str(error))
+                continue
+            if isinstance(item, End):
+                self._ends[len(self._items)] = np.inf if item.silent_s is None else item.silent_s
+            self._items.append(item)
+            self._origins.append(record)
+
+    def _is_short_enough(self, record: Record, items: list[Any]) -> bool:
+        if len(items) > MAX_FIXES_IN_MESSAGE:
+            detail = f"{len(items)} fixes; the limit is {MAX_FIXES_IN_MESSAGE}"
+            self._reject(record, record.value or b"", "too_large", detail)
+        return len(items) <= MAX_FIXES_IN_MESSAGE
+
+    def _columns(self) -> tuple[Fixes, Array]:
+        tracks, numbers = self._name_tracks()
+        positions = list(self._items)
+        for index in self._ends:
+            positions[index] = Fix(time=positions[index].time, lat=0.0, lon=0.0)
+        fixes = Fixes.of(
+            tracks,
+            track=numbers,
+            time=epoch_ms([fix.time for fix in positions]),
+            lat=[fix.lat for fix in positions],
+            lon=[fix.lon for fix in positions],
+            accuracy_m=_optional([fix.accuracy_m for fix in positions]),
+            speed_mps=_optional([fix.speed_mps for fix in positions]),
+            utc_offset_s=_optional([fix.utc_offset_s for fix in positions]),
+        )
+        fixes.rows["kind"][list(self._ends)] = Kind.END
+        fixes.rows["silent_s"][list(self._ends)] = list(self._ends.values())
+        self._kept = np.flatnonzero(numbers >= 0)
+        for index in np.flatnonzero(numbers < 0).tolist():
+            self._set_aside(index)
+        arrivals_ms = np.array([record.timestamp for record in self._origins], "i8")
+        return fixes[self._kept] if len(self._kept) < len(fixes) else fixes, arrivals_ms[self._kept]
+
+    def _name_tracks(self) -> tuple[list[Track], Array]:
+        """The tracks, and each item's number among them: -1 if it is unkeyed or its key is wrong."""
+        senders = [
+            (record.key, item.user, item.device) for record, item in zip(self._origins, self._items, strict=True)
+        ]
+        tracks: dict[Track, int] = {}
+        numbers = dict.fromkeys(senders, -1)
+        for sender in numbers:
+            if user := _keyed_user(sender[0], sender[1]):
+                numbers[sender] = tracks.setdefault((user, sender[2] or ""), len(tracks))
+        return list(tracks), np.fromiter(map(numbers.__getitem__, senders), "i4", len(senders))
+
+    def _set_aside(self, index: int) -> None:
+        item, record = self._items[index], self._origins[index]
+        if record.key:
+            detail = f"the key must be the user's name in UTF-8, of at most {MAX_NAME_CHARACTERS} characters"
+            self._reject_item(index, "wrong_key", detail)
+        elif item.user is None:
+            self._reject_item(index, "invalid_field", "no user: give `user`, or key the record by user")
+        else:
+            self.unkeyed.setdefault((item.user, record.timestamp), []).append(item)
+
+    def _reject_item(self, index: int, reason: str, detail: str) -> None:
+        record = self._origins[index]
+        is_whole = record.value is not None and record.value[:1] == b"{"
+        self._reject(record, record.value if is_whole and record.value else encode(self._items[index]), reason, detail)
+
+    def _reject(self, record: Record, payload: bytes, reason: str, detail: str) -> None:
+        key = record.key[: 4 * MAX_NAME_CHARACTERS].decode(errors="replace") if record.key else None
+        rejection = Rejected(
+            reason=reason, detail=detail[:300], partition=self._partition, offset=record.offset, key=key, payload=None
+        )
+        try:
+            rejection.payload = payload.decode()
+        except UnicodeDecodeError:
+            rejection.payload, rejection.payload_encoding = base64.b64encode(payload).decode(), "base64"
+        self.rejections.append(rejection)
+
+
+def rejection_message(rejection: Rejected) -> Message:
+    value = encode(rejection)
+    if len(value) > MAX_REJECTION_BYTES:
+        value = encode(msgspec.structs.replace(rejection, payload=None))
+    return Message("rejected", rejection.key.encode() if rejection.key else None, value)
+
+
+def _keyed_user(key: bytes | None, user: str | None) -> str | None:
+    """The user, if the key names one and the fix agrees."""
+    try:
+        name = key.decode() if key else ""
+    except UnicodeDecodeError:
+        return None
+    return name if user in (name, None) and len(name) <= MAX_NAME_CHARACTERS else None
+
+
+def _optional(values: list[Any]) -> Array | float:
+    return np.nan if values.count(None) == len(values) else np.array(values, "f8")
