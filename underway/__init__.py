@@ -1,0 +1,1 @@
+"""Label GPS fixes from Python."""
