@@ -13,6 +13,7 @@ from stream_app.errors import UnderwayError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+DEFAULT_MODEL = Path(__file__).parents[1] / "default_model"
 
 # Each module has `load(manifest, files) -> (Segmenter, Classifier)`, where `files` maps names to bytes.
 METHODS = {
@@ -43,9 +44,8 @@ class _Versioned(msgspec.Struct):
 
 
 def load_model(folder: Path | None) -> Model:
-    if folder is None:
-        raise UnderwayError("no model given: make one with `underway train DATASET --out DIR`, then pass --model DIR")
-    return build_model(*read_folder(folder))
+    """The model in a folder, or else the bundled one."""
+    return build_model(*read_folder(folder or DEFAULT_MODEL))
 
 
 def read_folder(folder: Path) -> tuple[Manifest, dict[str, bytes]]:

@@ -16,7 +16,7 @@ from stream_app.engine.settings import Settings
 from stream_app.simulation import START_MS, any_phone, simulate
 from tests.support import events_of
 
-METHODS = ["moisp"]
+METHODS = ["moisp", "default"]
 SEEDS = st.integers(0, 2**16)
 
 
