@@ -24,7 +24,7 @@ class Recurrent(nn.Module):
         with torch.no_grad():
             self.cell.get_parameter("bias_hh_l0")[width : 2 * width] = torch.linspace(
                 0, 4, width
-            )  # memories of many lengths
+            )
             self.cell.get_parameter("bias_hh_l0")[:width] = -torch.linspace(0, 3, width)
             self.heads.bias.view(len(LAGS), -1)[:, -1] = -4
 
