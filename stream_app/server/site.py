@@ -20,8 +20,8 @@ class Site:
     prefix: str
     publish: Publish
     """Puts a user's records on the input partition where that user already is, and rejections on their topic."""
-    public_url: str | None = None
-    """Where phones and browsers find the server, if not at the address that a request names."""
+    url: str = "http://localhost"
+    """Where phones and browsers find the server."""
     demo: str | None = None
     """What a demo shows: "simulated" or "replayed". None for real data."""
     now_s: Callable[[], float] = time.time

@@ -115,5 +115,12 @@ class Tokens:
         grants = await self._redis.hmget(self._grants, digests) if digests else []
         return sorted({_principal(grant).role for grant in grants if grant})
 
+    async def remember_url(self, url: str) -> None:
+        """Note where tokens are to be used, for a command that issues them from another process."""
+        await self._redis.set(f"{self._tag}:url", url)
+
+    async def url(self) -> str | None:
+        return (await self._redis.get(f"{self._tag}:url") or b"").decode() or None
+
     def _keys(self, name: str) -> list[str]:
         return [self._grants, f"{self._tag}:tokens:{name}", self._names, self._generation]

@@ -1,0 +1,111 @@
+"""What `underway serve` and `underway up` are made of."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from stream_app.engine.method import Model
+from stream_app.engine.settings import Settings
+from stream_app.errors import UnderwayError
+from stream_app.kafka.broker import Broker
+from stream_app.kafka.publisher import publisher
+from stream_app.server.address import Address, is_loopback
+from stream_app.server.running import Job, run_site
+from stream_app.server.sessions import sign_in_link
+from stream_app.server.site import Site
+from stream_app.store.connection import Client, connect
+from stream_app.store.directory import Directory
+from stream_app.store.input import InputStream
+from stream_app.store.private import PrivateRedis, require_durable
+from stream_app.wire import Message, Publish
+from stream_app.worker.local import LocalLog
+from stream_app.worker.partition import Setup, warm_up
+
+log = logging.getLogger("underway")
+LINK_S = 86_400  # a terminal's output may end up in a log
+
+
+async def serve(address: Address, broker: Broker, redis_url: str) -> None:
+    with address.listen() as listener:
+        url = address.url(listener.getsockname()[1])
+        async with connect(redis_url) as redis, publisher(broker) as publish:
+            site = Site(redis, broker.topic_prefix, _homeward(publish, redis, broker.topic_prefix), url)
+            await site.tokens.remember_url(url)
+            log.info("Ready: serving %s", url)
+            await run_site(site, listener)
+
+
+async def up(
+    address: Address, storage: Path | str, broker: Broker | None, prefix: str, model: Model, settings: Settings
+) -> None:
+    """`storage` is the folder of a private Redis, or the URL of another."""
+    private = PrivateRedis(storage) if isinstance(storage, Path) else None
+    redis_url = private.url if private else str(storage)
+    async with AsyncExitStack() as stack:
+        if private:
+            await stack.enter_async_context(private.running())
+        listener = stack.enter_context(address.listen())
+        url = address.url(listener.getsockname()[1])
+        redis = await stack.enter_async_context(connect(redis_url))
+        if not (private or broker):
+            await require_durable(redis)
+        if broker:
+            await _refuse_local_state(redis, prefix)
+            publish = _homeward(await stack.enter_async_context(publisher(broker)), redis, prefix)
+        log.info("Starting; the first start compiles the engine, which takes up to a minute")
+        warm_up(model)
+        if broker:
+            from stream_app.worker.agent import Options, run_worker  # Faust takes a second to import
+
+            work = run_worker(broker, redis_url, model, Options(settings))
+        else:
+            publish, work = await one_machine(redis, prefix, model, settings)
+        site = Site(redis, prefix, publish, url)
+        await site.tokens.remember_url(url)
+        await _greet(site, private)
+        await run_site(site, listener, work, *([private.watch()] if private else []))
+
+
+async def one_machine(redis: Client, prefix: str, model: Model, settings: Settings) -> tuple[Publish, Job]:
+    """How to publish without Kafka, and the job that processes what is published."""
+    local = LocalLog(redis, prefix)
+    await local.claim()
+    return local.publish, local.work(Setup(redis, prefix, model, local.publish, settings))
+
+
+async def operators_link(site: Site) -> str:
+    return sign_in_link(site.url, await site.tokens.issue("operator", "operator", LINK_S))
+
+
+def _homeward(publish: Publish, redis: Client, prefix: str) -> Publish:
+    """Another producer's partitioner may have placed a user, and a track must stay in one partition."""
+    directory = Directory(redis, prefix)
+
+    async def publish_home(messages: Sequence[Message]) -> None:
+        keys = list({message.key for message in messages if message.topic == "fixes" and message.key})
+        homes = dict(zip(keys, await directory.homes([key.decode() for key in keys]), strict=True)) if keys else {}
+        await publish(
+            [
+                Message(topic, key, value, homes.get(key) if key and topic == "fixes" else partition, timestamp_ms)
+                for topic, key, value, partition, timestamp_ms in messages
+            ]
+        )
+
+    return publish_home
+
+
+async def _refuse_local_state(redis: Client, prefix: str) -> None:
+    if await InputStream(redis, prefix).end():
+        raise UnderwayError("this Redis holds tracks that were recorded without Kafka: give another --data or --redis")
+
+
+async def _greet(site: Site, private: PrivateRedis | None) -> None:
+    lines = ["", "Underway is running. Ctrl-C stops it.", "", f"  Dashboard    {await operators_link(site)}"]
+    lines += ["  Add a phone  underway users add NAME"]
+    lines += [f"  Data         {private.folder}"] if private else []
+    if is_loopback(site.url):
+        lines += ["", "Only this machine can connect. For a phone on your own Wi-Fi, start with --host 0.0.0.0."]
+    elif site.url.startswith("http:"):
+        lines += ["", "The connection is not encrypted. Beyond a network that you trust, see docs/deployment.md."]
+    print("\n".join(lines), end="\n\n", flush=True)

@@ -1,0 +1,53 @@
+"""Runs the web app, beside whatever else the command needs, until one of them ends or a signal comes."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Coroutine
+from contextlib import nullcontext
+from typing import Any, TypeAlias
+
+import uvicorn
+
+from stream_app.server.app import create_app
+from stream_app.server.site import Site
+
+GOODBYE_S = 3  # for requests under way
+KEEP_ALIVE_S = 75  # longer than most phones wait between fixes
+Job: TypeAlias = Coroutine[Any, Any, Any]
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        return nullcontext()
+
+
+async def run_site(site: Site, listener: socket.socket, *jobs: Job) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, site.closing.set)
+    config = uvicorn.Config(
+        create_app(site),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # phones put tokens and positions in URLs
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_S,
+        timeout_graceful_shutdown=GOODBYE_S,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    tasks = [asyncio.create_task(job) for job in (*jobs, site.closing.wait())]
+    try:
+        done, _ = await asyncio.wait([serving, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        site.closing.set()
+        server.should_exit = True
+        await asyncio.wait([serving])
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=GOODBYE_S)

@@ -1,0 +1,111 @@
+"""A Redis server of our own, which listens only on a socket in its data folder."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO, NoReturn
+from urllib.parse import quote
+
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from stream_app.errors import UnderwayError
+from stream_app.store.connection import Client
+
+LONGEST_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
+DURABLE = {"appendonly": "yes", "appendfsync": "always"}  # a write is on disk before Redis answers
+# Stops Redis when its standard input closes, which it does however we die, SIGKILL included.
+LEASH = 'exec 9<&0; (read -r _ <&9; kill $$) & exec "$@"'
+
+
+class FolderInUse(UnderwayError):
+    pass
+
+
+class PrivateRedis:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().resolve()
+        self._socket, self._log = self.folder / "redis.sock", self.folder / "redis.log"
+        self.url = f"unix://{quote(str(self._socket))}"
+
+    @asynccontextmanager
+    async def running(self, *, durable: bool = True) -> AsyncIterator[None]:
+        if len(os.fsencode(self._socket)) > LONGEST_SOCKET_PATH:
+            raise UnderwayError(f"the path {self.folder} is too long to hold a socket: give a shorter one with --data")
+        if not shutil.which("redis-server"):
+            raise UnderwayError("redis-server is not installed: `apt install redis-server`, or `brew install redis`")
+        async with AsyncExitStack() as stack:
+            try:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                ours, its = (stack.enter_context((self.folder / name).open("a")) for name in ("up.lock", "redis.lock"))
+            except OSError as error:
+                raise UnderwayError(f"cannot write in {self.folder} ({error.strerror}): change --data") from error
+            if not _lock(ours):
+                raise FolderInUse(f"Underway is already running on {self.folder}: stop it, or give another --data")
+            client: Client = await stack.enter_async_context(Redis.from_url(self.url, retry=Retry(NoBackoff(), 0)))
+            while not _lock(its):  # the Redis of a killed run holds it for as long as it lives
+                with suppress(RedisError):
+                    await client.shutdown()
+                await asyncio.sleep(0.05)
+            self._start(its, durable)
+            stack.callback(self._process.communicate)  # closes its input, and waits
+            while not await _answers(client):
+                self._check()
+                await asyncio.sleep(0.02)
+            yield
+
+    async def watch(self) -> NoReturn:
+        while True:
+            self._check()
+            await asyncio.sleep(0.5)
+
+    def _start(self, lock: IO[str], durable: bool) -> None:
+        settings = {"port": "0", "unixsocket": self._socket.name, "unixsocketperm": "600", "save": ""}
+        settings |= DURABLE if durable else {}
+        flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                ["sh", "-c", LEASH, "sh", "redis-server", *flags],
+                cwd=self.folder,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,  # Ctrl-C must not reach it before we have finished with it
+                umask=0o077,
+            )
+
+    def _check(self) -> None:
+        if self._process.poll() is not None:
+            raise UnderwayError(f"the private Redis has stopped: see {self._log}, then start again")
+
+
+async def require_durable(redis: Client) -> None:
+    """For someone else's Redis, when it is to hold the only copy."""
+    with suppress(RedisError):
+        if await redis.config_get(*DURABLE) == DURABLE:
+            return
+    advice = "set `appendonly yes` and `appendfsync always` in it, or leave out --redis"
+    raise UnderwayError(f"without Kafka, Redis holds the only copy, and this one may lose it in a crash: {advice}")
+
+
+def _lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+async def _answers(client: Client) -> bool:
+    try:
+        return bool(await client.ping())
+    except RedisError:  # not listening yet, or still loading
+        return False
