@@ -1,0 +1,114 @@
+"""Reads the history. Where `user` is None, the answer covers everyone."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+
+from stream_app.store.history import History, Kind, Stored
+
+HOUR_MS = 3_600_000
+AT_ONCE = 16  # calls to Redis, so that any number of readers leave connections for the gateway
+PAGE = 2000
+NEVER = 2**53
+
+Cursor: TypeAlias = Sequence[int]  # a stamp for each shard that is read
+Sums: TypeAlias = tuple[int, int, int]  # segments, metres and milliseconds
+
+
+class Entry(NamedTuple):
+    stamp: int  # when it was written, in epoch microseconds
+    name: bytes
+    value: bytes
+
+
+_stored = msgspec.msgpack.Decoder(Stored).decode
+_hour = msgspec.msgpack.Decoder(dict[str, Sums]).decode
+
+
+class Reader:
+    def __init__(self, history: History) -> None:
+        self._history, self._redis, self._turns = history, history.redis, asyncio.Semaphore(AT_ONCE)
+
+    def shards(self, user: str | None) -> list[str]:
+        return self._history.shards if user is None else [self._history.shard_of(user)]
+
+    def since(self, user: str | None, age_s: float) -> Cursor:
+        return [int((time.time() - age_s) * 1e6)] * len(self.shards(user))
+
+    async def now(self, user: str | None) -> Cursor:
+        """The cursor after all that has been written."""
+        return [int(at or 0) for at in await self._all(self._redis.get(f"{one}clock") for one in self.shards(user))]
+
+    async def changes(
+        self, kind: Kind, user: str | None, cursor: Cursor, most: int = PAGE, *, backwards: bool = False
+    ) -> tuple[list[Entry], Cursor]:
+        """Entries in the order of writing, with events as their values, and the cursor to go on from."""
+        whose = () if user is None else (user,)
+        found = await self._all(
+            self._history.run(shard, "read", kind, stamp, backwards, most, *whose)
+            for shard, stamp in zip(self.shards(user), cursor, strict=True)
+        )
+        merged: list[Any] = [(*entry, shard) for shard, some in enumerate(found) for entry in some]
+        merged.sort(reverse=backwards)
+        entries, reached = [], list(cursor)
+        for stamp, name, value, shard in merged[:most]:
+            reached[shard] = stamp
+            entries.append(Entry(stamp, name, _stored(value).event.encode() if kind == "segments" else value))
+        return entries, reached
+
+    async def segments(
+        self, user: str, from_ms: int, to_ms: int, most: int, *, skip: int = 0, backwards: bool = False
+    ) -> list[Stored]:
+        """Those that start in a period, without its end, in order of their start."""
+        shard, bounds = self._history.shard_of(user), (from_ms, to_ms - 1)
+        first, last = bounds[::-1] if backwards else bounds
+        async with self._turns:
+            ids = await self._redis.zrange(
+                f"{shard}starts:{user}", first, last, desc=backwards, byscore=True, offset=skip, num=most
+            )
+            found = await self._redis.hmget(f"{shard}segments:{user}", ids) if ids else []
+        return [_stored(one) for one in found if one]
+
+    async def totals(self, user: str | None, from_ms: int, to_ms: int) -> dict[str, Sums]:
+        """By mode, of the segments that start in a period. Everyone's period is widened to whole hours."""
+        parts: dict[str, list[Sums]] = defaultdict(list)
+        if user is None:
+            hours = await self._all(self._hours(shard, from_ms, to_ms) for shard in self.shards(None))
+            for hour in filter(None, chain(*hours)):
+                for mode, sums in _hour(hour).items():
+                    parts[mode].append(sums)
+        else:
+            count = 0
+            while found := await self.segments(user, from_ms, to_ms, PAGE, skip=count):
+                count += len(found)
+                for one in found:
+                    parts[one.mode].append((1, one.distance_m, one.duration_ms))
+        return {mode: _added(sums) for mode, sums in parts.items()}
+
+    async def users(self, after: str, most: int) -> list[str]:
+        """Those of whom anything is held, in order of their names."""
+        found = await self._all(
+            self._redis.zrangebylex(f"{shard}users", f"({after}", "+", start=0, num=most) for shard in self.shards(None)
+        )
+        return [name.decode() for name in sorted(chain(*found))[:most]]
+
+    async def _hours(self, shard: str, from_ms: int, to_ms: int) -> Any:
+        hours = await self._redis.zrangebyscore(f"{shard}hours", from_ms // HOUR_MS, (to_ms - 1) // HOUR_MS)
+        return await self._redis.hmget(f"{shard}totals", hours) if hours else []
+
+    async def _all(self, calls: Iterable[Awaitable[Any]]) -> list[Any]:
+        async def in_turn(call: Awaitable[Any]) -> Any:
+            async with self._turns:
+                return await call
+
+        return await asyncio.gather(*map(in_turn, calls))
+
+
+def _added(parts: list[Sums]) -> Sums:
+    segments, metres, milliseconds = map(sum, zip(*parts, strict=True))
+    return segments, metres, milliseconds
