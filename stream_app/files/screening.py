@@ -1,0 +1,119 @@
+"""What is left out of a file, and when that is so much that the file is refused."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+
+import numpy as np
+
+from stream_app.engine.compiled import Array
+from stream_app.engine.fixes import FIX, Fixes, Track
+from stream_app.engine.validation import EARLIEST_MS, LATEST_MS, Verdict, validate
+from stream_app.errors import UnderwayError
+from stream_app.wire import MAX_NAME_CHARACTERS
+
+log = logging.getLogger("underway")
+
+BATCH_ROWS = 1 << 16
+NO_TIME_MS = 0  # out of range, so that `validate` refuses it
+
+
+class NoFixesError(UnderwayError):
+    """The file is sound but is not a track. In a folder, it is passed over."""
+
+
+class Skip(StrEnum):
+    """Why a record gives no fix."""
+
+    NOT_A_FIX = "of another kind than a fix"
+    DAMAGED = "that cannot be parsed"
+    NO_TIME = "without a usable time"
+    NO_POSITION = "without a usable position"
+
+
+class Skipped:
+    """Counts of records by why they were left out, and where the first of each kind is."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.firsts: dict[str, str] = {}
+
+    def add(self, reason: str, count: int = 1, first: str = "") -> None:
+        if count:
+            self.counts[reason] += count
+            self.firsts.setdefault(reason, first)
+
+    def add_rows(self, reason: str, rows: Array) -> None:
+        self.add(reason, int(np.count_nonzero(rows)), f", data row {rows.argmax() + 1:,}" if rows.any() else "")
+
+    def include(self, other: "Skipped", file: str) -> None:
+        for reason, count in other.counts.items():
+            self.add(reason, count, file + other.firsts[reason])
+
+    def report(self) -> None:
+        for reason, count in self.counts.items():
+            log.warning("Skipped %s %s (first in %s)", counted(count, "row"), reason, self.firsts[reason])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("x") else "s")
+
+
+def is_time(time_ms: Array) -> Array:
+    return (time_ms >= EARLIEST_MS) & (time_ms <= LATEST_MS)
+
+
+def clean_name(text: str) -> str:
+    """A user's or device's name, the same however it was typed."""
+    name = unicodedata.normalize("NFC", text.strip())
+    if "\ufffd" in name:  # two such names could come out as one
+        raise UnderwayError(f"the text {name[:40]!r} is not UTF-8: save the file as UTF-8")
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise UnderwayError(f"the name {name[:40]!r}... has more than {MAX_NAME_CHARACTERS} characters: shorten it")
+    return name.encode(errors="backslashreplace").decode()  # JSON and file names can hold half a character
+
+
+def gather(parts: Iterable[Fixes]) -> Fixes:
+    """Like `Fixes.joined`, but holds only one part at a time beside the result."""
+    numbers: dict[Track, int] = {}
+    stored = bytearray()
+    for part in parts:
+        renumbered = np.array([numbers.setdefault(track, len(numbers)) for track in part.tracks], "i4")
+        first = len(stored)
+        stored += part.rows.view("u1").data
+        np.frombuffer(stored, FIX, offset=first)["track"] = renumbered[part.rows["track"]]
+    return Fixes(list(numbers), np.frombuffer(stored, FIX))
+
+
+def screen(fixes: Fixes, skipped: Skipped) -> Array:
+    """Which rows are usable. Counts the others, and refuses a file that is mostly without times."""
+    verdicts = np.empty(len(fixes), "u1")
+    for first in range(0, len(fixes), BATCH_ROWS):
+        verdicts[first : first + BATCH_ROWS] = validate(fixes.rows[first : first + BATCH_ROWS])
+    skipped.add_rows(Skip.NO_POSITION, verdicts == Verdict.INVALID_POSITION)
+    skipped.add_rows(Skip.NO_TIME, verdicts == Verdict.INVALID_TIME)
+    usable: Array = verdicts == Verdict.KEPT
+    kept, timeless = int(np.count_nonzero(usable)), skipped.counts[Skip.NO_TIME]
+    if timeless > kept:
+        raise NoFixesError(
+            f"{timeless:,} of {timeless + kept:,} points have no usable time: export the recorded track, with its times"
+        )
+    if not kept and skipped.counts[Skip.NO_POSITION]:
+        raise NoFixesError("no record has a usable position: Underway needs a recording with GPS")
+    if not kept:
+        raise NoFixesError("it holds no fixes: check that the export worked")
+    return usable
+
+
+def keep(fixes: Fixes, usable: Array) -> Fixes:
+    """The usable rows, moved up in place."""
+    if usable.all():
+        return fixes
+    count = 0
+    for first in range(0, len(fixes), BATCH_ROWS):
+        rows = fixes.rows[first : first + BATCH_ROWS].compress(usable[first : first + BATCH_ROWS])
+        fixes.rows[count : count + len(rows)] = rows
+        count += len(rows)
+    return fixes[:count]
