@@ -1,36 +1,43 @@
 """The web app."""
 
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
+from prometheus_client import generate_latest
 from redis.exceptions import RedisClusterException, RedisError
-from starlette.datastructures import MutableHeaders
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stream_app.server import sessions
+from stream_app.gateway.ingest import Ingest
+from stream_app.gateway.openapi import describe
+from stream_app.server import sessions, users
+from stream_app.server.access import Operator
+from stream_app.server.guards import guarded
 from stream_app.server.site import Site, TheSite
 from stream_app.worker.patience import trouble
 
-DEFAULT_HEADERS = {
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
-}
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        describe(document := super().openapi())
+        return document
 
 
 def create_app(site: Site) -> FastAPI:
     # FastAPI's documentation pages load their scripts from a third party.
-    app = FastAPI(
+    app = _App(
         title="Underway", version=version("underway"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     app.state.site = site
-    app.add_middleware(_with_default_headers)
-    for kind in (RedisError, RedisClusterException):
+    app.add_middleware(guarded)
+    app.add_middleware(_with_gateway, Ingest(site.tokens, site.publish, is_demo=site.demo is not None))
+    for kind in (RedisError, RedisClusterException, TimeoutError):
         app.add_exception_handler(kind, _unavailable)
     app.get("/health", tags=["access"])(health)
+    app.get("/metrics", tags=["access"], response_class=PlainTextResponse)(metrics)
     app.include_router(sessions.router)
+    app.include_router(users.router)
     return app
 
 
@@ -40,21 +47,19 @@ async def health(site: TheSite) -> str:
     return "ok"
 
 
+async def metrics(_: Operator) -> bytes:
+    """For Prometheus, with an operator's token."""
+    return generate_latest()
+
+
 async def _unavailable(_: Request, error: Exception) -> Response:
-    if (cause := trouble(error)) is None:
+    if (cause := "Redis is not answering" if isinstance(error, TimeoutError) else trouble(error)) is None:
         raise error
     return JSONResponse({"detail": cause}, 503, {"Retry-After": "5"})
 
 
-def _with_default_headers(app: ASGIApp) -> ASGIApp:
+def _with_gateway(app: ASGIApp, ingest: Ingest) -> ASGIApp:
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in DEFAULT_HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        await app(scope, receive, send_with_headers)
+        await (ingest if scope.get("path", "").startswith("/ingest/") else app)(scope, receive, send)
 
     return serve

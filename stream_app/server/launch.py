@@ -16,6 +16,7 @@ from stream_app.server.sessions import sign_in_link
 from stream_app.server.site import Site
 from stream_app.store.connection import Client, connect
 from stream_app.store.directory import Directory
+from stream_app.store.history import History
 from stream_app.store.input import InputStream
 from stream_app.store.private import PrivateRedis, require_durable
 from stream_app.wire import Message, Publish
@@ -30,8 +31,7 @@ async def serve(address: Address, broker: Broker, redis_url: str) -> None:
     with address.listen() as listener:
         url = address.url(listener.getsockname()[1])
         async with connect(redis_url) as redis, publisher(broker) as publish:
-            site = Site(redis, broker.topic_prefix, _homeward(publish, redis, broker.topic_prefix), url)
-            await site.tokens.remember_url(url)
+            site = await _site(redis, broker.topic_prefix, _homeward(publish, redis, broker.topic_prefix), url)
             log.info("Ready: serving %s", url)
             await run_site(site, listener)
 
@@ -61,8 +61,7 @@ async def up(
             work = run_worker(broker, redis_url, model, Options(settings))
         else:
             publish, work = await one_machine(redis, prefix, model, settings)
-        site = Site(redis, prefix, publish, url)
-        await site.tokens.remember_url(url)
+        site = await _site(redis, prefix, publish, url)
         await _greet(site, private)
         await run_site(site, listener, work, *([private.watch()] if private else []))
 
@@ -76,6 +75,13 @@ async def one_machine(redis: Client, prefix: str, model: Model, settings: Settin
 
 async def operators_link(site: Site) -> str:
     return sign_in_link(site.url, await site.tokens.issue("operator", "operator", LINK_S))
+
+
+async def _site(redis: Client, prefix: str, publish: Publish, url: str) -> Site:
+    history = await History.open(redis, prefix)  # so that the dashboard shows what the gateway rejects
+    site = Site(redis, prefix, history.recording(publish), url)
+    await site.tokens.remember_url(url)
+    return site
 
 
 def _homeward(publish: Publish, redis: Client, prefix: str) -> Publish:

@@ -44,7 +44,9 @@ async def who_am_i(principal: Reader) -> Session:
 @router.post("/api/session", status_code=204)
 async def sign_in(principal: Reader, site: TheSite, request: Request, response: Response) -> None:
     """Exchange a token for a cookie, which holds another token that lasts 30 days."""
-    token = await site.tokens.issue(principal.name, principal.role, SESSION_S, parent=token_of(request))
+    token = await site.tokens.issue(
+        principal.name, principal.role, SESSION_S, device=principal.device, parent=token_of(request)
+    )
     # The browser's own word for the scheme holds behind a proxy too.
     is_secure = request.headers.get("Origin", str(request.url)).startswith("https:")
     response.set_cookie(cookie_name(request), token, SESSION_S, secure=is_secure, httponly=True, samesite="strict")
@@ -54,5 +56,5 @@ async def sign_in(principal: Reader, site: TheSite, request: Request, response: 
 async def sign_out(principal: Reader, site: TheSite, request: Request, response: Response) -> None:
     """Revoke the cookie."""
     if token := request.cookies.get(cookie_name(request)):
-        await site.tokens.revoke(principal.name, token)
+        await site.tokens.revoke(principal.name, token=token)
     response.delete_cookie(cookie_name(request))

@@ -1,7 +1,8 @@
-"""The Redis Stream that stands in for the input topic on one machine. It holds only what is not yet processed."""
+"""What stands in for topics on one machine: a Redis Stream of the input not yet processed, and lists of rejections."""
 
 import time
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +13,7 @@ from stream_app.wire import Message
 # An entry is a run of records, and its id is the offset after them. The first number in an id tells the format.
 APPEND = "redis.call('XADD', KEYS[1], '1-' .. redis.call('INCRBY', KEYS[2], ARGV[1]), 'records', ARGV[2])"
 ENTRIES_AT_ONCE = 64
+KEPT_REJECTIONS = 10_000  # for each user
 
 
 class StreamRecord(msgspec.Struct, array_like=True, gc=False):
@@ -55,3 +57,12 @@ class InputStream:
 
     async def delete(self, backlog: Backlog) -> None:
         await self._redis.xdel(self._stream, *backlog.entries)
+
+
+async def keep_rejections(redis: Client, prefix: str, messages: Sequence[Message]) -> None:
+    """They hold the only copy of what could not be used, so that it can be sent again."""
+    async with redis.pipeline(transaction=False) as pipeline:
+        for key, own in groupby(messages, lambda message: f"{{{prefix}}}:rejected:".encode() + (message.key or b"")):
+            pipeline.rpush(key, *(message.value for message in own))
+            pipeline.ltrim(key, -KEPT_REJECTIONS, -1)
+        await pipeline.execute()

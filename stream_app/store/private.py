@@ -17,7 +17,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from stream_app.errors import UnderwayError
-from stream_app.store.connection import Client
+from stream_app.store.connection import Client, connect
 
 LONGEST_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
 DURABLE = {"appendonly": "yes", "appendfsync": "always"}  # a write is on disk before Redis answers
@@ -85,6 +85,18 @@ class PrivateRedis:
     def _check(self) -> None:
         if self._process.poll() is not None:
             raise UnderwayError(f"the private Redis has stopped: see {self._log}, then start again")
+
+
+@asynccontextmanager
+async def reach(storage: Path | str) -> AsyncIterator[Client]:
+    """For a short command: the Redis at a URL, or that of a data folder, started for the moment if need be."""
+    async with AsyncExitStack() as stack:
+        if isinstance(storage, Path):
+            private = PrivateRedis(storage)
+            with suppress(FolderInUse):
+                await stack.enter_async_context(private.running())
+            storage = private.url
+        yield await stack.enter_async_context(connect(storage))
 
 
 async def require_durable(redis: Client) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
 from stream_app.store.directory import Directory, Layout
-from stream_app.store.input import InputStream
+from stream_app.store.input import InputStream, keep_rejections
 from stream_app.store.partitions import Fenced
 from stream_app.wire import Message
 from stream_app.worker import metrics
@@ -25,6 +25,7 @@ class LocalLog:
     def __init__(self, redis: Client, prefix: str) -> None:
         self._stream = InputStream(redis, prefix)
         self._directory = Directory(redis, prefix)
+        self._keep_rejections = partial(keep_rejections, redis, prefix)
         self._appended = asyncio.Event()
 
     async def claim(self) -> None:
@@ -33,10 +34,12 @@ class LocalLog:
             raise UnderwayError("this Redis holds the state of Kafka workers: add --broker, or use another --data")
 
     async def publish(self, messages: Sequence[Message]) -> None:
-        """There are no other topics: the history is the only copy of what would go to them."""
+        """Segments and live events go nowhere from here: the history has them."""
         if records := [message for message in messages if message.topic == "fixes"]:
             await self._stream.append(records)
             self._appended.set()
+        if rejections := [message for message in messages if message.topic == "rejected"]:
+            await self._keep_rejections(rejections)
 
     async def work(self, setup: Setup) -> None:
         """Process the stream until cancelled, which is safe at any point."""
