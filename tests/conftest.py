@@ -9,7 +9,7 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from hypothesis import settings
 
-from offline_training.datasets import Dataset, Labels
+from offline_training.datasets import Dataset
 from offline_training.training import train
 from scripts import services
 from stream_app.engine.loading import load_model
@@ -61,6 +61,7 @@ def prefix():
 def deployment(kafka, redis, prefix, tmp_path):
     with Deployment(kafka.address, redis.url, prefix, tmp_path) as deployed:
         yield deployed
+        deployed.show_logs()  # pytest prints them if the test failed
 
 
 @pytest.fixture(scope="session")
@@ -74,8 +75,8 @@ def uncutting():
 @pytest.fixture(scope="session")
 def moisp_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "moisp"
-    fixes, labels = simulate(60, duration_s=4 * 3600, phone=everyday_phone, stay_s=(400, 900), seed=99)
-    train(Dataset(fixes, Labels(*map(np.array, zip(*labels, strict=True)))), "moisp").save(folder)
+    travellers = simulate(60, duration_s=4 * 3600, phone=everyday_phone, stay_s=(400, 900), seed=99)
+    train(Dataset.simulated(travellers), "moisp").save(folder)
     return folder
 
 

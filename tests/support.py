@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_app.engine.core import label_tracks
@@ -45,22 +45,27 @@ def distinct(events):
 class Deployment(ExitStack):
     """Runs `underway` commands against one topic prefix, and stops them afterwards."""
 
-    def __init__(self, address, redis_url, prefix, folder):
+    def __init__(self, address, redis_url, prefix, folder, partitions=3):
         super().__init__()
-        self.broker, self.redis_url, self.folder = Broker(address, prefix, partitions=3), redis_url, folder
-        self.flags = ["--broker", address, "--topic-prefix", prefix, "--partitions", "3"]
+        self.broker, self.redis_url, self.folder = Broker(address, prefix, partitions=partitions), redis_url, folder
+        self.flags = ["--broker", address, "--topic-prefix", prefix, "--partitions", str(partitions)]
         self.started = 0
 
     def start(self, command, *flags):
         """The process, with its output so far as `output()`."""
         self.started += 1
-        log = self.folder / f"{command}-{self.started}.log"
+        log = self.folder / f"{self.broker.topic_prefix}-{command}-{self.started}.log"
         redis = ["--redis", self.redis_url] if command not in ("replay", "tail") else []
         arguments = [UNDERWAY, command, *self.flags, *redis, *map(str, flags)]
         process = subprocess.Popen(arguments, stdout=self.enter_context(log.open("w")), stderr=subprocess.STDOUT)
         process.output = log.read_text
-        self.callback(lambda: (process.kill(), process.wait(), print(log.name, process.output()[-3000:])))
+        self.callback(process.wait)
+        self.callback(process.kill)
         return process
+
+    def show_logs(self):
+        for log in sorted(self.folder.glob(f"{self.broker.topic_prefix}-*.log")):
+            print(log.name, log.read_text()[-3000:])
 
     def run(self, command, *flags):
         process = self.start(command, *flags)
@@ -85,6 +90,16 @@ class Deployment(ExitStack):
         """The sum of the group's offsets, as lag tools see them."""
         offsets = self.admin(lambda admin: admin.list_consumer_group_offsets(self.broker.topic("workers")))
         return sum(offset.offset for offset in offsets.values())
+
+    def size(self):
+        """The sum of the input's end offsets."""
+
+        async def ends():
+            partitions = [TopicPartition(self.broker.topic("fixes"), n) for n in range(self.broker.partitions)]
+            async with connected(AIOKafkaConsumer, self.broker) as consumer:
+                return sum((await consumer.end_offsets(partitions)).values())
+
+        return asyncio.run(ends())
 
     def read(self, name):
         """All that is on a topic."""
