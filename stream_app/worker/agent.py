@@ -39,6 +39,7 @@ class Options:
     settings: Settings = Settings()
     max_tracks: int = Setup.max_tracks
     accept_loss: bool = False
+    keep_days: float = Setup.keep_days
     monitor: Monitor = field(default_factory=Monitor)
 
 
@@ -49,7 +50,9 @@ async def run_worker(broker: Broker, redis_url: str, model: Model, options: Opti
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     lookups = connected(AIOKafkaConsumer, broker, group_id=broker.topic("workers"), enable_auto_commit=False)
     async with connect(redis_url) as redis, publisher(broker) as publish, lookups as consumer:
-        setup = Setup(redis, broker.topic_prefix, model, publish, options.settings, options.max_tracks)
+        setup = Setup(
+            redis, broker.topic_prefix, model, publish, options.settings, options.max_tracks, options.keep_days
+        )
         input_log = InputLog(consumer, broker.topic("fixes"), Directory(redis, setup.prefix), options.accept_loss)
         await patiently(input_log.check_layout)
         warm_up(model)
@@ -154,13 +157,13 @@ class Worker:
                 await partition.process(batch.records, batch.end)
 
     async def _do_chores(self, partition: Partition, batch: Batch) -> None:
-        number = partition.number
-        await partition.tidy()
+        number, lag = partition.number, max((batch.highwater or 0) - partition.offset, 0)
+        await partition.tidy(lag)
         end, then_s = self._horizons.get(number, (math.inf, 0))
         if partition.offset >= end:  # we have seen all that had arrived by then, so a silence up to then is real
             del self._horizons[number]
             await partition.fire_timers(then_s)
-        metrics.LAG.labels(number).set(max((batch.highwater or 0) - partition.offset, 0))
+        metrics.LAG.labels(number).set(lag)
         self._chores_s[number] = time.time()
 
     async def _mirror(self) -> None:

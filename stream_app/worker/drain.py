@@ -19,7 +19,7 @@ async def drain_all(broker: Broker, redis_url: str, model: Model, settings: Sett
     topic = broker.topic("fixes")
     async with connect(redis_url) as redis, publisher(broker) as publish, connected(AIOKafkaConsumer, broker) as reader:
         setup, directory = (
-            Setup(redis, broker.topic_prefix, model, publish, settings),
+            Setup(redis, broker.topic_prefix, model, publish, settings, keep_days=0),
             Directory(redis, broker.topic_prefix),
         )
         found = await describe(reader, topic)

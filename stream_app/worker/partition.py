@@ -17,12 +17,14 @@ from stream_app.engine.settings import Settings
 from stream_app.engine.validation import LATEST_MS, Verdict
 from stream_app.store.connection import Client
 from stream_app.store.directory import Directory
+from stream_app.store.history import KEEP_DAYS, History
 from stream_app.store.partitions import Commit, Entry, PartitionStore, Saved, new_fence
 from stream_app.wire import End, Message, Publish, Record, encode
 from stream_app.worker import metrics
 from stream_app.worker.decoding import Decoded, rejection_message
 from stream_app.worker.ledger import Ledger, note_rows
 from stream_app.worker.patience import patiently
+from stream_app.worker.reporter import Reporter
 
 ROWS_PER_CHECKPOINT = 128  # so the journal holds about this many fixes for each active track
 FORWARDED_AT_ONCE = 200  # fixes in one message, which keeps it within the size limit
@@ -39,12 +41,13 @@ class Setup:
     publish: Publish
     settings: Settings = Settings()
     max_tracks: int = 50_000  # in memory, for each partition
+    keep_days: float = KEEP_DAYS  # of history; 0 is for ever
 
 
 class Partition:
     """After any exception, `Fenced` above all, discard it and `open` the partition again."""
 
-    def __init__(self, setup: Setup, number: int) -> None:
+    def __init__(self, setup: Setup, number: int, history: History) -> None:
         self.number = number
         self.offset = 0
         """The next record to process."""
@@ -56,12 +59,14 @@ class Partition:
         self._engine = Engine(setup.model, setup.settings, live=True)
         self._tracker = self._engine.tracker
         self._ledger = Ledger(setup.settings.silence_s)
+        self._publish_and_record = history.recording(setup.publish)
+        self._reporter = Reporter(history, number, setup.settings.max_accuracy_m)
         self._journal: deque[int] = deque()  # each entry's offset
 
     @classmethod
     async def open(cls, setup: Setup, number: int) -> Self:
         """Take the partition over: publish what its last owner may not have, and rebuild its tracks."""
-        self = cls(setup, number)
+        self = cls(setup, number, await patiently(lambda: History.open(setup.redis, setup.prefix, setup.keep_days)))
         offset, outbox, journal = await patiently(self._store.open)
         self.offset, self.is_new = offset or 0, offset is None
         await self._publish(outbox)
@@ -89,13 +94,15 @@ class Partition:
         entry = Entry(end_offset, fixes.tracks, fixes.rows.tobytes(), arrivals_ms.tobytes()) if len(fixes) else None
         self.offset = end_offset
         await self._commit(output, outbox, entry)
+        self._reporter.saw(fixes, output)
         _count(decoded, output)
 
-    async def tidy(self) -> None:
-        """Let idle tracks go from memory. Call it every second or so."""
+    async def tidy(self, lag: int = 0) -> None:
+        """Let idle tracks go from memory, and report to the dashboard. Call it every second or so."""
         if len(self._ledger.idle(time.time(), self._setup.max_tracks)):
             await self._commit()
         metrics.TRACKS.labels(self.number).set(len(self._tracker.slots))
+        await patiently(lambda: self._reporter.report(lag))
 
     async def fire_timers(self, now_s: float) -> None:
         """Write end records for the tracks that were silent at a time up to which the log has been processed."""
@@ -140,6 +147,7 @@ class Partition:
                 offsets[track] = saved.offset
             else:
                 self._ledger.open(slot, 0, np.inf, now_s)
+            self._reporter.open(slot, self._tracker.memory.windows["newest_ms"].item(slot))
         return offsets
 
     async def _replay(self, journal: list[Entry]) -> None:
@@ -212,7 +220,7 @@ class Partition:
 
     async def _publish(self, outbox: Sequence[Message]) -> None:
         if outbox:
-            await patiently(lambda: self._setup.publish(outbox))
+            await patiently(lambda: self._publish_and_record(outbox))
             await patiently(self._store.published)
 
 
