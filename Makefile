@@ -4,15 +4,14 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test setup lint kafka schemas
 
-demo: .venv/.serving
-	scripts/install.sh redis-server
+demo: .venv/.compiled
 	$(BIN)/underway demo
 
 test: setup
 	$(BIN)/pytest
 
 setup: .venv/.developing
-	scripts/install.sh redis-server java mvn chromium
+	scripts/install.sh redis-server java mvn chromium docker-compose
 
 lint: .venv/.developing
 	$(BIN)/ruff check .
@@ -33,6 +32,12 @@ $(BIN)/uv:
 
 .venv/.serving: pyproject.toml | $(BIN)/uv
 	$(INSTALL) --editable .
+	touch $@
+
+.venv/.compiled: .venv/.serving
+	scripts/install.sh redis-server
+	@echo "Compiling the engine, once"
+	$(BIN)/underway demo --check
 	touch $@
 
 .venv/.developing: pyproject.toml | $(BIN)/uv

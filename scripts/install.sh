@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs whichever of the named programs are missing: redis-server, java, mvn, chromium.
+# Installs whichever of the named programs are missing: redis-server, java, mvn, chromium, docker-compose.
 set -euo pipefail
 
 has() {
   case $1 in
     java) java --version 2>/dev/null | grep -qE '^[a-z]+ (1[7-9]|[2-9][0-9])' ;; # Kafka 4 needs 17 or later
+    docker-compose) command -v docker-compose >/dev/null || docker compose version >/dev/null 2>&1 ;;
     *) command -v "$1" >/dev/null ;;
   esac
 }
@@ -18,6 +19,7 @@ for program in "$@"; do
     java) apt=default-jre-headless dnf=java-latest-openjdk-headless brew=temurin ;;
     mvn) apt=maven dnf=maven brew=maven ;;
     chromium) apt=chromium dnf=chromium brew=chromium ;;
+    docker-compose) apt=docker-compose dnf=docker-compose brew=docker-compose ;;
   esac
   echo "Installing $program"
   if has apt-get; then

@@ -83,3 +83,9 @@ def moisp_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def moisp(moisp_folder):
     return load_model(moisp_folder)
+
+
+@pytest.fixture(scope="session")
+def endo():
+    travellers = simulate(20, duration_s=4 * 3600, phone=everyday_phone, stay_s=(400, 900), seed=99)
+    return train(Dataset.simulated(travellers), "endo").model()

@@ -20,7 +20,10 @@ def build_app() -> typer.Typer:
     # Commands are entry points, so that the training package adds its own without being imported from here.
     commands = entry_points(group="underway.commands")
     for command in [command for command in commands if [command.name] == sys.argv[1:2]] or commands:
-        app.command(command.name)(command.load())
+        if isinstance(loaded := command.load(), typer.Typer):
+            app.add_typer(loaded, name=command.name)
+        else:
+            app.command(command.name)(loaded)
     return app
 
 
