@@ -1,5 +1,7 @@
 """Repairs two known faults of phones' clocks, where the repaired time lands just before the fix arrived."""
 
+from msgspec.structs import asdict
+
 from stream_app.engine.validation import CLOCK_SKEW_MS
 from stream_app.wire import LEAST_MILLISECONDS, End, Fix
 
@@ -21,6 +23,6 @@ def repaired(fix: Fix, arrival_s: float) -> Fix:
     if time_s < arrival_s - BACKLOG_S:
         for fault, shift_s in SHIFTS_S.items():
             if -CLOCK_SKEW_MS / 1000 <= arrival_s - time_s - shift_s <= BACKLOG_S:
-                fields = {name: getattr(fix, name) for name in fix.__struct_fields__}
-                return RepairedFix(**fields | {"time": time_s + shift_s}, repaired=fault)
+                fix.time = time_s + shift_s
+                return RepairedFix(**asdict(fix), repaired=fault)
     return fix

@@ -67,10 +67,10 @@ async def up(
 
 
 async def one_machine(redis: Client, prefix: str, model: Model, settings: Settings) -> tuple[Publish, Job]:
-    """How to publish without Kafka, and the job that processes what is published."""
+    """How to publish without Kafka, and the job that processes what is published. No history expires."""
     local = LocalLog(redis, prefix)
     await local.claim()
-    return local.publish, local.work(Setup(redis, prefix, model, local.publish, settings))
+    return local.publish, local.work(Setup(redis, prefix, model, local.publish, settings, keep_days=0))
 
 
 async def operators_link(site: Site) -> str:

@@ -51,10 +51,10 @@ class LocalLog:
         while True:
             now_s = time.time()
             end = await patiently(self._stream.end)
-            metrics.LAG.labels(0).set(max(end - partition.offset, 0))
+            metrics.LAG.labels(0).set(lag := max(end - partition.offset, 0))
+            await partition.tidy(lag)
             while await self._advance(partition) and partition.offset < end:
                 pass
-            await partition.tidy()
             await partition.fire_timers(now_s)  # we have seen all that had arrived by then, so a silence is real
             with suppress(TimeoutError):
                 while (left_s := now_s + CHORES_S - time.time()) > 0:
