@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-DateOrder: TypeAlias = Literal["dmy", "mdy"]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
 
 class Hints(NamedTuple):
@@ -15,7 +15,7 @@ class Hints(NamedTuple):
     """The zone of times that have no offset: a name such as `Europe/Zurich`, or an offset such as `+02:00`."""
 
     date_order: DateOrder | None = None
-    """Whether 01/02/2026 has the day or the month first."""
+    """Whether 01/02/03 has the day, the month or the year first."""
 
     time_column: str | None = None
     lat_column: str | None = None

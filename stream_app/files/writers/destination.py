@@ -1,0 +1,61 @@
+"""An output file that appears whole or not at all, and never in place of an input."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from stream_app.errors import UnderwayError
+from stream_app.files.hints import Hints
+from stream_app.files.reading import read_file
+from stream_app.files.screening import NoFixesError, Skipped
+from stream_app.files.sources import STDIN, files_under
+
+
+def check_destination(out: Path, inputs: Sequence[Path], hints: Hints) -> None:
+    """Fail before the work and not after it."""
+    folder = out.resolve().parent
+    if out.is_dir():
+        raise UnderwayError(f"{out} is a folder: name a file, such as {out / 'segments.csv'}")
+    if not out.exists() and not folder.is_dir():
+        raise UnderwayError(f"cannot write {out}: there is no folder {folder}: make it first")
+    if not os.access(out if out.exists() else folder, os.W_OK):
+        raise UnderwayError(f"cannot write {out}: permission denied: choose another place")
+    if out.is_file() and any(_is_read(out, path, hints) for path in inputs):
+        raise UnderwayError(f"{out} is one of the inputs: write to another file")
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[BinaryIO]:
+    """Write beside `out`, and take its place only when all is on disk."""
+    try:
+        if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
+            with out.open("wb") as file:
+                yield file
+            return
+        target = out.resolve()
+        draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UnderwayError(f"cannot write {out}: {error.strerror or error}: choose another place") from error
+
+
+def _is_read(file: Path, path: Path, hints: Hints) -> bool:
+    """In a folder, only a file with fixes is an input, so that the last run's segments can be replaced."""
+    with suppress(OSError, NoFixesError):
+        if path.is_dir():
+            return any(map(file.samefile, files_under(path))) and bool(read_file(file, hints, Skipped()))
+        return os.path.samestat(file.stat(), os.fstat(sys.stdin.fileno()) if path == STDIN else path.stat())
+    return False
