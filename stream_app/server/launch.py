@@ -1,9 +1,12 @@
 """What `underway serve` and `underway up` are made of."""
 
 import logging
+import shlex
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
+
+from platformdirs import user_data_path
 
 from stream_app.engine.method import Model
 from stream_app.engine.settings import Settings
@@ -108,7 +111,10 @@ async def _refuse_local_state(redis: Client, prefix: str) -> None:
 
 async def _greet(site: Site, private: PrivateRedis | None) -> None:
     lines = ["", "Underway is running. Ctrl-C stops it.", "", f"  Dashboard    {await operators_link(site)}"]
-    lines += ["  Add a phone  underway users add NAME"]
+    usual = private and private.folder == PrivateRedis(user_data_path("underway")).folder
+    where = "" if usual else f" --data {shlex.quote(str(private.folder))}" if private else " --redis URL"
+    where += "" if site.prefix == Broker.topic_prefix else f" --topic-prefix {site.prefix}"
+    lines += [f"  Add a phone  underway users add NAME{where}"]
     lines += [f"  Data         {private.folder}"] if private else []
     if is_loopback(site.url):
         lines += ["", "Only this machine can connect. For a phone on your own Wi-Fi, start with --host 0.0.0.0."]

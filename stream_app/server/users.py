@@ -12,7 +12,7 @@ from stream_app.server.enrolment import enrol
 from stream_app.server.site import TheSite
 from stream_app.store.tokens import Role
 
-router = APIRouter(prefix="/api/users", tags=["access"], dependencies=[Depends(operator)])
+router = APIRouter(prefix="/api/tokens", tags=["access"], dependencies=[Depends(operator)])
 
 
 class NewUser(BaseModel, extra="forbid"):
