@@ -9,6 +9,7 @@ from prometheus_client import generate_latest
 from redis.exceptions import RedisClusterException, RedisError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from stream_app.dashboard.routes import add_dashboard
 from stream_app.gateway.ingest import Ingest
 from stream_app.gateway.openapi import describe
 from stream_app.server import sessions, users
@@ -38,6 +39,7 @@ def create_app(site: Site) -> FastAPI:
     app.get("/metrics", tags=["access"], response_class=PlainTextResponse)(metrics)
     app.include_router(sessions.router)
     app.include_router(users.router)
+    add_dashboard(app, site.display)
     return app
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from stream_app.dashboard.display import Display
 from stream_app.store.connection import Client
 from stream_app.store.tokens import Tokens
 from stream_app.wire import Publish
@@ -26,6 +27,7 @@ class Site:
     """What a demo shows: "simulated" or "replayed". None for real data."""
     now_s: Callable[[], float] = time.time
     """The present as the fixes have it. A demo's clock runs fast, in the past."""
+    display: Display = field(default_factory=Display)
     closing: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the server begins to stop, so that endless responses can end."""
 

@@ -1,0 +1,114 @@
+// Draws on the map's canvases. Positions are Web Mercator from 0 to 1, and a view turns them into pixels.
+
+import { look } from "./modes.js";
+
+export const CROWD = 250; // more tracks in view than this are plain dots
+const sprites = new Map();
+
+export function project(lon, lat) {
+  const sine = Math.sin((Math.max(-85, Math.min(85, lat)) * Math.PI) / 180);
+  return [lon / 360 + 0.5, 0.5 - Math.atanh(sine) / (2 * Math.PI)];
+}
+
+/** A position on the copy of the world nearest to another, so that lines cross the date line the short way. */
+export const beside = ([x, y], other) => [other ? x - Math.round(x - other[0]) : x, y];
+
+function trace(pen, view, points) {
+  pen.beginPath();
+  for (const [x, y] of points) pen.lineTo(view.x(x), view.y(y));
+}
+
+function stroke(pen, colour, width, alpha = 1) {
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha, lineJoin: "round", lineCap: "round" });
+  pen.stroke();
+  pen.globalAlpha = 1;
+}
+
+function sprite(mode, radius, halo) {
+  const name = `${radius} ${halo} ${devicePixelRatio} ${mode}`;
+  if (!sprites.has(name)) {
+    const canvas = document.createElement("canvas");
+    canvas.width = canvas.height = Math.ceil(2 * (radius + 2) * devicePixelRatio);
+    const pen = canvas.getContext("2d");
+    const { colour, ink, path } = look(mode);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, canvas.width / 2, canvas.height / 2);
+    pen.arc(0, 0, radius, 0, 2 * Math.PI);
+    stroke(pen, halo, radius > 5 ? 3.5 : 1.5);
+    pen.fillStyle = colour;
+    pen.fill();
+    if (radius > 8) {
+      pen.scale(radius / 16, radius / 16);
+      pen.translate(-12, -12);
+      Object.assign(pen, { strokeStyle: ink, lineWidth: 2.1 });
+      pen.stroke(new Path2D(path));
+    }
+    sprites.set(name, canvas);
+  }
+  return sprites.get(name);
+}
+
+/** Copies a sprite onto whole pixels, which is several times quicker than blending it between them. */
+function stamp(pen, view, [x, y], image) {
+  const corner = (at) => Math.round(at * devicePixelRatio - image.width / 2) / devicePixelRatio;
+  const size = image.width / devicePixelRatio;
+  pen.drawImage(image, corner(view.x(x)), corner(view.y(y)), size, size);
+}
+
+/** Squares that move with the ground, to stand in for the street map. */
+export function paintGrid(pen, view) {
+  const step = 2 ** Math.ceil(Math.log2(48 / view.scale));
+  pen.beginPath();
+  for (let x = view.x(Math.floor(view.left / step) * step); x < view.width; x += step * view.scale) {
+    pen.rect(Math.round(x), 0, 1, view.height);
+  }
+  for (let y = view.y(Math.floor(view.top / step) * step); y < view.height; y += step * view.scale) {
+    pen.rect(0, Math.round(y), view.width, 1);
+  }
+  pen.fillStyle = view.grid;
+  pen.fill();
+}
+
+export function paintTraces(pen, view, shapes) {
+  for (const { segment, points } of shapes) {
+    trace(pen, view, points);
+    stroke(pen, look(segment.mode).colour, 1.6, 0.38);
+  }
+}
+
+export function paintRoute(pen, view, shapes, chosen) {
+  const lines = shapes.filter(({ points }) => points.length > 1);
+  for (const { segment, points } of [...lines.filter((one) => one.segment.id !== chosen), ...lines.filter((one) => one.segment.id === chosen)]) {
+    const width = segment.id === chosen ? 7 : 4.5;
+    trace(pen, view, points);
+    stroke(pen, view.halo, width + 3.5);
+    pen.setLineDash(["unknown", "air"].includes(segment.mode) ? [2, 9] : []);
+    stroke(pen, look(segment.mode).colour, width, chosen && segment.id !== chosen ? 0.35 : 1);
+    pen.setLineDash([]);
+  }
+  for (const { segment, points, middle } of shapes) {
+    const long = Math.hypot(points[0][0] - middle[0], points[0][1] - middle[1]) * view.scale > 26;
+    if (long || points.length === 1 || segment.id === chosen) {
+      stamp(pen, view, middle, sprite(segment.mode, segment.id === chosen ? 14 : 11, view.halo));
+    }
+  }
+}
+
+export function paintTracks(pen, view, tracks) {
+  const crowded = tracks.length > CROWD;
+  for (const { trail, at } of crowded ? [] : tracks) {
+    for (let i = 1; i < trail.length; i++) {
+      const recency = (i + 1) / trail.length;
+      trace(pen, view, [trail[i - 1].point, i + 1 === trail.length ? at : trail[i].point]);
+      stroke(pen, look(trail[i].mode).colour, 1.5 + 2.5 * recency, 0.25 + 0.75 * recency);
+    }
+  }
+  const [resting, moving] = crowded ? [2, 3] : [4, view.width < 600 ? 9 : 11];
+  const images = new Map();
+  for (const isStill of [true, false]) {
+    for (const { event, at } of tracks) {
+      if ((event.mode === "still") !== isStill) continue;
+      if (!images.has(event.mode)) images.set(event.mode, sprite(event.mode, isStill ? resting : moving, view.halo));
+      stamp(pen, view, at, images.get(event.mode));
+    }
+  }
+}
