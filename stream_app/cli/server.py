@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 from platformdirs import user_data_path
 
+from stream_app.cli.display import shows_dashboard
 from stream_app.cli.options import (
     BROKER_FLAGS,
     ModelFolder,
@@ -18,6 +19,7 @@ from stream_app.cli.options import (
 )
 from stream_app.cli.reading import reads_files
 from stream_app.cli.running import run
+from stream_app.dashboard.display import Display
 from stream_app.engine.settings import Settings
 from stream_app.files.hints import Hints
 from stream_app.kafka.broker import Broker
@@ -58,8 +60,16 @@ def _transport(*, address: str, **flags: Any) -> Transport:
 @flag_group("transport", _transport, **BROKER_FLAGS)
 @tunes_live_engine
 @stores
+@shows_dashboard
 @listens
-def up(web: Address, storage: Path | str, transport: Transport, settings: Settings, model: ModelFolder = None) -> None:
+def up(
+    web: Address,
+    storage: Path | str,
+    transport: Transport,
+    settings: Settings,
+    display: Display,
+    model: ModelFolder = None,
+) -> None:
     """Run everything on this machine: gateway, worker and dashboard. Needs no Kafka unless --broker names one.
 
     Example: underway up --host 0.0.0.0
@@ -67,16 +77,18 @@ def up(web: Address, storage: Path | str, transport: Transport, settings: Settin
     from stream_app.engine.loading import load_model
     from stream_app.server import launch
 
-    run(launch.up(web, storage, *transport, load_model(model), settings))
+    run(launch.up(web, display, storage, *transport, load_model(model), settings))
 
 
 @reads_files
+@shows_dashboard
 @flag_group("web", functools.partial(Address, port=DEMO_PORT), **ADDRESS_FLAGS)
 def demo(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Tracks to replay instead.")] = None,
     *,
     web: Address,
     hints: Hints,
+    display: Display,
     model: ModelFolder = None,
     travellers: Annotated[int, option("travellers", "How many to simulate.", min=1, max=1000)] = 150,
     speed: Annotated[float, option("speed", "Times real time.", min=1)] = 20,
@@ -91,16 +103,17 @@ def demo(
     from stream_app.server import demo
 
     fixes = read_fixes(files, hints) if files else None
-    run(demo.demo(Address(port=0) if check else web, load_model(model), fixes, travellers, speed, check))
+    run(demo.demo(Address(port=0) if check else web, display, load_model(model), fixes, travellers, speed, check))
 
 
 @uses_kafka
+@shows_dashboard
 @listens
-def serve(web: Address, broker: Broker, redis: RedisUrl) -> None:
+def serve(web: Address, display: Display, broker: Broker, redis: RedisUrl) -> None:
     """Run the gateway, API and dashboard in front of Kafka. `underway worker` does the labelling.
 
     Example: underway serve --broker localhost:9092 --redis redis://localhost:6379
     """
     from stream_app.server import launch
 
-    run(launch.serve(web, broker, redis))
+    run(launch.serve(web, display, broker, redis))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stream_app.dashboard.display import Display
 from stream_app.engine.fixes import Fixes
 from stream_app.engine.method import Model
 from stream_app.engine.settings import Settings
@@ -73,7 +74,9 @@ class Player:
         await asyncio.Future()
 
 
-async def demo(address: Address, model: Model, files: Fixes | None, travellers: int, speed: float, check: bool) -> None:
+async def demo(
+    address: Address, display: Display, model: Model, files: Fixes | None, travellers: int, speed: float, check: bool
+) -> None:
     """With `check`, stop once the beginning has been processed."""
     player = Player(iter([files]), speed, 0) if files else Player(simulated_days(travellers), speed, HEAD_START_S)
     async with AsyncExitStack() as stack:
@@ -86,7 +89,7 @@ async def demo(address: Address, model: Model, files: Fixes | None, travellers: 
         publish, work = await one_machine(redis, PREFIX, model, SETTINGS)
         await player.begin(publish)
         url, kind = address.url(listener.getsockname()[1]), "replayed" if files else "simulated"
-        site = Site(redis, PREFIX, publish, url, demo=kind, now_s=player.now_s)
+        site = Site(redis, PREFIX, publish, url, display=display, demo=kind, now_s=player.now_s)
         if not check:
             shown = "your files" if files else f"{travellers} simulated travellers"
             print(f"\nThe demo shows {shown} at {speed:g} times real time, and keeps nothing. Ctrl-C stops it.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from stream_app.dashboard.display import Display
 from stream_app.engine.method import Model
 from stream_app.engine.settings import Settings
 from stream_app.errors import UnderwayError
@@ -30,17 +31,23 @@ log = logging.getLogger("underway")
 LINK_S = 86_400  # a terminal's output may end up in a log
 
 
-async def serve(address: Address, broker: Broker, redis_url: str) -> None:
+async def serve(address: Address, display: Display, broker: Broker, redis_url: str) -> None:
     with address.listen() as listener:
         url = address.url(listener.getsockname()[1])
         async with connect(redis_url) as redis, publisher(broker) as publish:
-            site = await _site(redis, broker.topic_prefix, _homeward(publish, redis, broker.topic_prefix), url)
+            site = await _site(redis, broker.topic_prefix, _homeward(publish, redis, broker.topic_prefix), url, display)
             log.info("Ready: serving %s", url)
             await run_site(site, listener)
 
 
 async def up(
-    address: Address, storage: Path | str, broker: Broker | None, prefix: str, model: Model, settings: Settings
+    address: Address,
+    display: Display,
+    storage: Path | str,
+    broker: Broker | None,
+    prefix: str,
+    model: Model,
+    settings: Settings,
 ) -> None:
     """`storage` is the folder of a private Redis, or the URL of another."""
     private = PrivateRedis(storage) if isinstance(storage, Path) else None
@@ -64,7 +71,7 @@ async def up(
             work = run_worker(broker, redis_url, model, Options(settings))
         else:
             publish, work = await one_machine(redis, prefix, model, settings)
-        site = await _site(redis, prefix, publish, url)
+        site = await _site(redis, prefix, publish, url, display)
         await _greet(site, private)
         await run_site(site, listener, work, *([private.watch()] if private else []))
 
@@ -80,9 +87,9 @@ async def operators_link(site: Site) -> str:
     return sign_in_link(site.url, await site.tokens.issue("operator", "operator", LINK_S))
 
 
-async def _site(redis: Client, prefix: str, publish: Publish, url: str) -> Site:
+async def _site(redis: Client, prefix: str, publish: Publish, url: str, display: Display) -> Site:
     history = await History.open(redis, prefix)  # so that the dashboard shows what the gateway rejects
-    site = Site(redis, prefix, history.recording(publish), url)
+    site = Site(redis, prefix, history.recording(publish), url, display=display)
     await site.tokens.remember_url(url)
     return site
 
