@@ -15,7 +15,7 @@ UNDER_WAY_S = 600  # after its last position arrived, a track still counts as un
 
 State: TypeAlias = Literal["ok", "no_fixes", "starting", "sparse", "coarse", "rejected", "silent"]
 ADVICE: dict[State, str] = {
-    "ok": "Fixes are coming in. A segment appears when the mode changes or a stay begins.",
+    "ok": "A segment appears when the mode changes or a stay begins.",
     "no_fixes": "Nothing has arrived. Check the address and token in the app, and that the phone can reach the server.",
     "starting": "The first fixes have arrived. The device appears on the map once a few more have.",
     "sparse": "Fixes are over two minutes apart: enough for a stay, too few for a trip. Make the app send more.",

@@ -74,7 +74,7 @@ function actions.write(keep_us, entries)
   local time = call('TIME')
   local now = time[1] * 1e6 + time[2]
   local stamp = math.max(now, tonumber(call('GET', key('clock')) or 0))
-  call('SET', key('clock'), stamp) -- first, since a full Redis refuses only a script's first write
+  call('SET', key('clock'), string.format('%.0f', stamp)) -- first, since a full Redis refuses only a script's first write
   for _, entry in ipairs(entries.segments or {}) do
     stamp = stamp + 1
     put_segment(entry[1], entry[2], entry[3], stamp)
@@ -85,7 +85,7 @@ function actions.write(keep_us, entries)
       put(kind, entry[1], entry[2], entry[3], stamp)
     end
   end
-  call('SET', key('clock'), stamp)
+  call('SET', key('clock'), string.format('%.0f', stamp))
   for _, kind in ipairs(keep_us > 0 and KINDS or {}) do
     local most = #(entries[kind] or {}) + SPARE
     for _, found in ipairs(call('ZRANGEBYSCORE', key(kind), 0, now - keep_us, 'LIMIT', 0, most)) do

@@ -106,7 +106,8 @@ class Reader:
             async with self._turns:
                 return await call
 
-        return await asyncio.gather(*map(in_turn, calls))
+        # A client that leaves would cancel its calls, and each cancelled call costs a connection.
+        return await asyncio.shield(asyncio.gather(*map(in_turn, calls)))
 
 
 def _added(parts: list[Sums]) -> Sums:

@@ -95,7 +95,7 @@ export function createMap({ label, tiles, ground, figures, targets, extent }) {
     if (wanted || !points.length) return;
     const box = L.bounds(points);
     const corners = [box.min, box.max].map((corner) => leaflet.unproject(corner.multiplyBy(256), 0));
-    leaflet.fitBounds(corners, { padding: [36, 36], maxZoom: 16, animate: false });
+    leaflet.fitBounds(corners, { padding: [36, 36], maxZoom: 17, animate: false });
   }
 
   function nearest({ containerPoint: { x, y } }) {

@@ -102,7 +102,7 @@ export function paintTracks(pen, view, tracks) {
       stroke(pen, look(trail[i].mode).colour, 1.5 + 2.5 * recency, 0.25 + 0.75 * recency);
     }
   }
-  const [resting, moving] = crowded ? [2, 3] : [4, view.width < 600 ? 9 : 11];
+  const [resting, moving] = crowded ? [2, 3] : [4, view.width < 600 && tracks.length > 40 ? 5 : 11];
   const images = new Map();
   for (const isStill of [true, false]) {
     for (const { event, at } of tracks) {

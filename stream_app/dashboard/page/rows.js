@@ -20,6 +20,6 @@ export function certainty({ mode, confidence }) {
 
 export function alternatives({ mode, probabilities }) {
   const others = Object.entries(probabilities ?? {}).filter(([other, share]) => other !== mode && share >= 0.1);
-  const named = others.sort((a, b) => b[1] - a[1]).map(([other, share]) => `${look(other).name.toLowerCase()} ${percent(share)}`);
+  const named = others.sort((a, b) => b[1] - a[1]).slice(0, 2).map(([other, share]) => `${look(other).name.toLowerCase()} ${percent(share)}`);
   return named.length ? `or ${named.join(", ")}` : null;
 }

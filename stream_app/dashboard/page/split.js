@@ -81,7 +81,7 @@ function shares(name, totals, value) {
 
 function tableRow(total, wholes) {
   const cells = MEASURES.map(([, value, format], i) =>
-    value(total) === null ? h("td", null, "no factor") : h("td", null, format(value(total)), h("small", null, percent(value(total) / (wholes[i] || 1)))),
+    value(total) === null ? h("td", { title: "No emission factor" }, "–", h("small")) : h("td", null, format(value(total)), h("small", null, percent(value(total) / (wholes[i] || 1)))),
   );
   return h("tr", { "data-mode": total.mode }, h("th", { scope: "row" }, named(total.mode)), cells);
 }

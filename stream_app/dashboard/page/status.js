@@ -88,7 +88,7 @@ function deviceRow(device) {
     { "data-state": state },
     h("a", { href: address("day", { user }) }, h("bdi", null, who(device))),
     h("span.pill", { "data-tone": tone }, label),
-    h("p", null, state !== "ok" && advice, rejection && h("small", null, `Rejected ${ago(rejection.at)}: ${rejection.detail}`)),
+    h("p", null, advice, rejection && h("small", null, `Rejected ${ago(rejection.at)}: ${rejection.detail}`)),
     h("time", null, last_heard ? ago(last_heard) : ""),
   );
 }
