@@ -17,7 +17,7 @@ LEAST_MILLISECONDS = 1e11  # a smaller epoch time is in seconds
 
 Topic: TypeAlias = Literal["fixes", "segments", "live", "rejected"]
 User = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)]
-Device = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARACTERS)]
+Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARACTERS)]
 Time = Annotated[float | Annotated[datetime, msgspec.Meta(tz=True)], "ISO 8601, or epoch seconds or milliseconds"]
 
 
@@ -28,7 +28,7 @@ class Fix(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     time: Time
     lat: float
     lon: float
-    device: Device | None = ""
+    device: Name | None = ""
     accuracy_m: float | None = None
     speed_mps: float | None = None
     utc_offset_s: float | None = None
@@ -39,9 +39,33 @@ class End(msgspec.Struct, tag="end", kw_only=True, omit_defaults=True, gc=False)
     """Closes the track's open segment, unless it has a fix newer than `time`."""
 
     user: User | None = None
-    device: Device | None = ""
+    device: Name | None = ""
     time: Time
     silent_s: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None  # set by the silence timer
+
+
+class Correct(msgspec.Struct, tag="correct", kw_only=True, omit_defaults=True, gc=False):
+    """Gives a closed segment its true mode. Giving the mode that it has confirms it."""
+
+    user: User | None = None
+    id: Name
+    mode: Name
+
+
+class Preferences(msgspec.Struct, tag="preferences", kw_only=True, omit_defaults=True, gc=False):
+    """The modes that a user never takes, on any device. Replaces the earlier list."""
+
+    user: User | None = None
+    never: Annotated[list[Name], msgspec.Meta(max_length=32)]
+
+
+class Erase(msgspec.Struct, tag="erase", kw_only=True, omit_defaults=True, gc=False):
+    """Removes all that is held of a user, as of the record's timestamp."""
+
+    user: User | None = None
+
+
+Control: TypeAlias = Correct | Preferences | Erase  # each needs a message of its own
 
 
 class Rejected(msgspec.Struct, tag="rejected", kw_only=True, gc=False):

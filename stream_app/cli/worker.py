@@ -18,6 +18,7 @@ def worker(
     max_tracks: Annotated[int, option("max-tracks", "The most in memory for each partition.", min=1)] = 50_000,
     accept_loss: Annotated[bool, option("accept-loss", "Go on although the log or Redis has lost data.")] = False,
     keep_days: Annotated[float, option("keep-days", "How long Redis keeps segments; 0 is for ever.", min=0)] = 30,
+    keep_fix_days: Annotated[float, option("keep-fix-days", "Likewise for fixes.", min=0)] = 2,
     metrics_port: Annotated[int | None, option("metrics-port", "Serve /health and /metrics.", min=1, max=65535)] = None,
     metrics_host: Annotated[str, option("metrics-host", "The address to serve them on.")] = "127.0.0.1",
     metrics_token: Annotated[str | None, option("metrics-token", "The bearer token for /metrics.")] = None,
@@ -32,7 +33,8 @@ def worker(
     from stream_app.worker.health import Monitor
 
     monitor = Monitor(metrics_host, metrics_port, metrics_token, stuck_s)
-    run(run_worker(broker, redis, load_model(model), Options(settings, max_tracks, accept_loss, keep_days, monitor)))
+    options = Options(settings, max_tracks, accept_loss, keep_days, keep_fix_days, monitor)
+    run(run_worker(broker, redis, load_model(model), options))
 
 
 @uses_kafka

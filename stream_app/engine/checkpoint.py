@@ -84,6 +84,7 @@ def _segment_again(tracker: Tracker, slot: int) -> None:
     for column in ("time", "lat", "lon", "accuracy_m"):
         steps[column] = points[column]
     steps["slot"], steps["signal"], steps["utc_offset_s"] = slot, Signal.FIX, memory.opens["utc_offset_s"][slot]
+    steps["ruled_out"] = memory.ruled_out[slot]
     changes = tracker.segmenter.follow(steps, memory.segmenters).changes
     points["change"] = False
     points["change"][np.maximum(np.searchsorted(points["time"], changes["time"], "right") - 1, 0)] = True

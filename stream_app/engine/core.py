@@ -1,7 +1,7 @@
 """The engine that streaming, file labelling and evaluation all run."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,6 +60,11 @@ class Engine:
         output.dropped += np.bincount(verdicts, minlength=len(Verdict))
         output.dropped[Verdict.KEPT] = 0
         return output
+
+    def rule_out(self, track: Track, modes: Collection[str]) -> None:
+        """Never give a track these modes from now on. This is not saved with it: say it again before `restore`."""
+        slot = self.tracker.slots_of([track]).item()
+        self.tracker.memory.ruled_out[slot] = sum(1 << i for i, mode in enumerate(self.model.modes[:32]) if mode in modes)
 
     def save(self, track: Track) -> bytes:
         slot = self.tracker.slots[track]

@@ -27,6 +27,7 @@ class Segment(msgspec.Struct, tag="segment", kw_only=True, gc=False):
     device: str
     trip_id: str | None
     mode: str
+    detected_mode: str | None = None  # once a person has corrected or confirmed `mode`
     confidence: float
     probabilities: dict[str, float] | None
     start: datetime
@@ -66,6 +67,16 @@ class Live(msgspec.Struct, tag="live", kw_only=True, gc=False):
     lon: float
     mode: str
     confidence: float
+
+
+class Erased(msgspec.Struct, tag="erased", kw_only=True, gc=False):
+    """All that Underway held of a user is gone. Subscribers should delete what they hold from before `time`."""
+
+    schema: int = 1
+    id: str
+    revision: int = 1
+    user: str
+    time: datetime
 
 
 Event: TypeAlias = Segment | Trip

@@ -31,6 +31,7 @@ STEP = np.dtype(
         ("accuracy_m", "f4"),  # 0 when not reported
         ("utc_offset_s", "f4"),  # as reported, or else by longitude
         ("silent_s", "f4"),  # of a BREAK
+        ("ruled_out", "u4"),  # a bit for each of the model's modes that the user never takes
         ("signal", "u1"),
     ],
     align=True,
@@ -79,6 +80,7 @@ PIECE = np.dtype(
         ("utc_offset_s", "f4"),
         ("nature", "u1"),
         ("closed_by", "u1"),
+        ("ruled_out", "u4"),
     ],
     align=True,
 )

@@ -33,6 +33,7 @@ class Memory(NamedTuple):
     opens: Array
     points: Array
     segmenters: Array
+    ruled_out: Array
 
 
 class Filtering(NamedTuple):

@@ -59,9 +59,11 @@ class Tracker:
     def forget(self, track: Track) -> None:
         slot = self.slots.pop(track)
         del self.tracks[slot]
-        memory = self.memory
-        for states in (memory.windows, memory.filters, memory.chains, memory.places, memory.opens, memory.segmenters):
-            states[slot : slot + 1].view("u1")[:] = 0
+        for states in self.memory:
+            state = states[slot : slot + 1].view("u1").reshape(-1)
+            if states is self.memory.points:  # as far as it was ever used, to leave the other pages untouched
+                state = state[: np.count_nonzero(states["time"][slot]) * POINT.itemsize]
+            state[:] = 0
         self._free.append(slot)
 
     def reserve(self, count: int, width: int = 0) -> None:
@@ -95,6 +97,7 @@ class Tracker:
                 yield from self._cut(work.steps[:count])
 
     def _cut(self, steps: Array) -> Iterator[Round]:
+        steps["ruled_out"] = self.memory.ruled_out[steps["slot"]]
         changes, guesses = self.segmenter.follow(steps, self.memory.segmenters)
         changes = changes[np.argsort(changes["step"], kind="stable")]
         sightings = np.zeros(len(steps), passes.SIGHTING)
@@ -111,6 +114,7 @@ class Tracker:
             work = Cutting(steps, changes, sightings, room, np.zeros(1, buffer.CURSOR))
             start, done = done, passes.cut_steps(self.memory, self.settings, work, done)
             pieces = Pieces(room.rows[: work.cursor["pieces"][0]], room.points[: work.cursor["points"][0]])
+            pieces.rows["ruled_out"] = self.memory.ruled_out[pieces.rows["slot"]]
             yield Round(steps[start:done], sightings[start:done], pieces)
 
     def _admit(self, track: Track) -> int:
@@ -129,6 +133,7 @@ class Tracker:
             opens=np.zeros(size, buffer.OPEN),
             points=_untouched((size, buffer.CAPACITY), POINT),
             segmenters=np.zeros(size, self.segmenter.state),
+            ruled_out=np.zeros(size, "u4"),
         )
 
 

@@ -45,7 +45,7 @@ def narrate(
     labels = label_pieces(model, pieces, distances_m)
     corners = list(zip(*positions.round(6).T.tolist(), strict=True))
     times, edges, lengths_m = pieces.points["time"], bounds.tolist(), distances_m.round().astype(int).tolist()
-    for i, (slot, cause, first, stop, fix_count, _, nature, closed_by) in enumerate(pieces.rows.tolist()):
+    for i, (slot, cause, first, stop, fix_count, _, nature, closed_by, _) in enumerate(pieces.rows.tolist()):
         track, story = tracks[slot], stories[slot]
         is_moving = nature in (Nature.TRAVEL, Nature.SILENCE)
         if story.segment_ids and (not is_moving or len(story.segment_ids) == MOST_SEGMENTS):

@@ -25,7 +25,8 @@ from stream_app.store.input import InputStream
 from stream_app.store.private import PrivateRedis, require_durable
 from stream_app.wire import Message, Publish
 from stream_app.worker.local import LocalLog
-from stream_app.worker.partition import Setup, warm_up
+from stream_app.worker.partition import warm_up
+from stream_app.worker.setup import Setup
 
 log = logging.getLogger("underway")
 LINK_S = 86_400  # a terminal's output may end up in a log

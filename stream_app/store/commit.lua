@@ -12,7 +12,7 @@ if entry ~= '' then redis.call('RPUSH', journal, entry) end
 if entries == '0' then redis.call('UNLINK', journal) else redis.call('LTRIM', journal, -entries, -1) end
 for i = 8, #ARGV, 3 do
   local track, saved, due = ARGV[i], ARGV[i + 1], ARGV[i + 2]
-  redis.call('HSET', tracks, track, saved)
+  if saved == '' then redis.call('HDEL', tracks, track) else redis.call('HSET', tracks, track, saved) end
   if due == 'inf' then redis.call('ZREM', timers, track) else redis.call('ZADD', timers, due, track) end
 end
 return 1

@@ -29,5 +29,8 @@ class Directory:
         """Each user's partition, whichever partitioner chose it. None for a user not seen yet."""
         return [None if home is None else int(home) for home in await self._redis.hmget(self._homes, users)]
 
+    async def unsettle(self, user: str) -> None:
+        await self._redis.hdel(self._homes, user)
+
     async def clear(self) -> None:
         await self._redis.unlink(self._layout, self._homes)

@@ -16,6 +16,7 @@ from typing import Any, Literal, Self, TypeAlias
 import msgspec
 from redis.asyncio import RedisCluster
 
+from stream_app.engine.events import Segment
 from stream_app.engine.fixes import Track
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
@@ -130,6 +131,11 @@ class History:
         """Every write deletes some of what is too old. Call this now and then, for the shards that get none."""
         if self._keep_us:
             await self.run(random.choice(self.shards), "write", self._keep_us, {})
+
+    async def segment(self, user: str, id: str) -> Segment | None:
+        """The newest revision."""
+        found = await self.redis.hget(f"{self.shard_of(user)}segments:{user}", id)
+        return msgspec.json.decode(msgspec.msgpack.decode(found, type=Stored).event, type=Segment) if found else None
 
     async def erase(self, user: str) -> None:
         """Remove all of a user's entries, and their share of the totals."""

@@ -4,6 +4,7 @@ Writing every track that a batch touches would cost more than the engine does. A
 to the journal instead, and checkpoints only a few tracks. A track is its checkpoint plus its later journal rows.
 """
 
+import re
 import secrets
 from collections.abc import Sequence
 from importlib.resources import files
@@ -51,7 +52,7 @@ class Commit(NamedTuple):
     outbox: Sequence[Message]
     entry: Entry | None
     entries: int  # how many of the journal's newest to keep
-    tracks: Sequence[tuple[Track, Saved, float]]  # with when each one's timer is due
+    tracks: Sequence[tuple[Track, Saved | None, float]]  # with when each one's timer is due; None deletes it
     fence: str
 
 
@@ -96,12 +97,18 @@ class PartitionStore:
         names = await self._redis.zrangebyscore(self._timers, "-inf", now_ms, start=0, num=most)
         return [msgspec.json.decode(name, type=Track) for name in names]
 
+    async def devices(self, user: str) -> list[Track]:
+        """All of a user's saved tracks."""
+        pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", _name([user])[:-1]) + b",*"
+        found = self._redis.hscan_iter(self._tracks, match=pattern, count=1000)
+        return [msgspec.json.decode(name, type=Track) async for name, _ in found]
+
     async def commit(self, commit: Commit) -> None:
         """Safe to repeat when the outcome is unknown."""
         outbox, entry = _pack(commit.outbox) if commit.outbox else b"", _pack(commit.entry) if commit.entry else b""
         arguments: list[object] = [FORMAT, self._fence, commit.fence, commit.offset, outbox, entry, commit.entries]
         for track, saved, due_ms in commit.tracks:
-            arguments += _name(track), _pack(saved), due_ms
+            arguments += _name(track), _pack(saved) if saved else b"", due_ms
         if not await self._commit(self._keys, arguments):
             raise Fenced
         self._fence = commit.fence

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from stream_app.wire import (
     MAX_FIXES_IN_MESSAGE,
     MAX_MESSAGE_BYTES,
     MAX_NAME_CHARACTERS,
+    Control,
     End,
     Fix,
     Message,
@@ -30,11 +31,15 @@ UNREADABLE = (ValueError, RecursionError)
 
 
 class Decoded:
-    """`fixes` and `arrivals_ms` for the engine; `rejections`; and `unkeyed` items to send on to their users."""
+    """`fixes` and `arrivals_ms` for the engine; `rejections`; and `unkeyed` items to send on to their users.
 
-    def __init__(self, partition: int, records: Sequence[Record]) -> None:
+    Reading stops after a `control` record, since all before it must take effect first.
+    """
+
+    def __init__(self, partition: int, records: Iterator[Record]) -> None:
+        self.control: tuple[Control, Record] | None = None
         self.rejections: list[Rejected] = []
-        self.unkeyed: dict[tuple[str, int], list[Fix | End]] = {}  # by user and arrival
+        self.unkeyed: dict[tuple[str, int], list[Any]] = {}  # by user and arrival
         self._partition = partition
         self._items: list[Any] = []
         self._origins: list[Record] = []
@@ -42,13 +47,19 @@ class Decoded:
         self._read(records)
         self.fixes, self.arrivals_ms = self._columns()
 
+    def keep(self, rows: Array) -> None:
+        """Drop all other rows, and the tracks that are left with none, without a word."""
+        self.fixes, self.arrivals_ms, self._kept = self.fixes[rows], self.arrivals_ms[rows], self._kept[rows]
+        left, self.fixes.rows["track"] = np.unique(self.fixes.rows["track"], return_inverse=True)
+        self.fixes = Fixes([self.fixes.tracks[track] for track in left], self.fixes.rows)
+
     def reject_rows(self, verdicts: Array) -> None:
         """Add the engine's refusals, given a verdict for each row of `fixes`."""
         for row in np.flatnonzero(verdicts >= Verdict.LATE).tolist():
             verdict = Verdict(verdicts[row])
             self._reject_item(self._kept[row], verdict.name.lower(), EXPLANATIONS[verdict])
 
-    def _read(self, records: Sequence[Record]) -> None:
+    def _read(self, records: Iterator[Record]) -> None:
         items, origins = self._items, self._origins
         for record in records:
             value = record.value or b""
@@ -59,6 +70,8 @@ class Decoded:
                 found = _decode(value)
             except UNREADABLE:
                 self._salvage(record, value)
+                if self.control:
+                    return
                 continue
             if not isinstance(found, list):
                 items.append(found)
@@ -78,16 +91,26 @@ class Decoded:
             return
         for raw in found if isinstance(found, list) else [found]:
             try:
-                is_control = isinstance(raw, dict) and raw.get("type") is not None
-                item = msgspec.convert(raw, End) if is_control else msgspec.convert(raw, Fix)
+                is_typed = isinstance(raw, dict) and raw.get("type") is not None
+                kind: Any = Fix if not is_typed else End | Control if raw is found else End
+                item = msgspec.convert(raw, kind)
                 encode(item)  # the standard parser lets half a surrogate pair through
             except UNREADABLE as error:
                 self._reject(record, value if raw is found else json.dumps(raw).encode(), "invalid_field", str(error))
                 continue
+            if isinstance(item, Control):
+                self._take_control(item, record)
+                return
             if isinstance(item, End):
                 self._ends[len(self._items)] = np.inf if item.silent_s is None else item.silent_s
             self._items.append(item)
             self._origins.append(record)
+
+    def _take_control(self, control: Control, record: Record) -> None:
+        if user := _keyed_user(record.key, control.user):
+            self.control = msgspec.structs.replace(control, user=user), record
+        else:
+            self._reject(record, record.value or b"", "wrong_key", "a control record must be keyed by its user")
 
     def _is_short_enough(self, record: Record, items: list[Any]) -> bool:
         if len(items) > MAX_FIXES_IN_MESSAGE:
@@ -146,15 +169,17 @@ class Decoded:
         self._reject(record, record.value if is_whole and record.value else encode(self._items[index]), reason, detail)
 
     def _reject(self, record: Record, payload: bytes, reason: str, detail: str) -> None:
-        key = record.key[: 4 * MAX_NAME_CHARACTERS].decode(errors="replace") if record.key else None
-        rejection = Rejected(
-            reason=reason, detail=detail[:300], partition=self._partition, offset=record.offset, key=key, payload=None
-        )
-        try:
-            rejection.payload = payload.decode()
-        except UnicodeDecodeError:
-            rejection.payload, rejection.payload_encoding = base64.b64encode(payload).decode(), "base64"
-        self.rejections.append(rejection)
+        self.rejections.append(rejection_of(self._partition, record, payload, reason, detail))
+
+
+def rejection_of(partition: int, record: Record, payload: bytes, reason: str, detail: str) -> Rejected:
+    key = record.key[: 4 * MAX_NAME_CHARACTERS].decode(errors="replace") if record.key else None
+    rejection = Rejected(reason=reason, detail=detail[:300], partition=partition, offset=record.offset, key=key, payload=None)
+    try:
+        rejection.payload = payload.decode()
+    except UnicodeDecodeError:
+        rejection.payload, rejection.payload_encoding = base64.b64encode(payload).decode(), "base64"
+    return rejection
 
 
 def rejection_message(rejection: Rejected) -> Message:

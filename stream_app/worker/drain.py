@@ -11,7 +11,8 @@ from stream_app.store.connection import connect
 from stream_app.store.directory import Directory
 from stream_app.worker.input_log import InputLog
 from stream_app.worker.internals import describe
-from stream_app.worker.partition import Partition, Setup
+from stream_app.worker.partition import Partition
+from stream_app.worker.setup import Setup
 
 
 async def drain_all(broker: Broker, redis_url: str, model: Model, settings: Settings) -> None:
@@ -19,7 +20,7 @@ async def drain_all(broker: Broker, redis_url: str, model: Model, settings: Sett
     topic = broker.topic("fixes")
     async with connect(redis_url) as redis, publisher(broker) as publish, connected(AIOKafkaConsumer, broker) as reader:
         setup, directory = (
-            Setup(redis, broker.topic_prefix, model, publish, settings, keep_days=0),
+            Setup(redis, broker.topic_prefix, model, publish, settings),
             Directory(redis, broker.topic_prefix),
         )
         found = await describe(reader, topic)

@@ -13,7 +13,8 @@ from stream_app.store.input import InputStream, keep_rejections
 from stream_app.store.partitions import Fenced
 from stream_app.wire import Message
 from stream_app.worker import metrics
-from stream_app.worker.partition import Partition, Setup
+from stream_app.worker.partition import Partition
+from stream_app.worker.setup import Setup
 from stream_app.worker.patience import patiently
 
 LAYOUT = Layout("redis-stream", 1)

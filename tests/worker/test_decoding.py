@@ -17,7 +17,7 @@ FIX = {"user": "a", "time": "2026-09-21T14:13:20Z", "lat": 47.1, "lon": 8.2}
 
 def decode(value, key=b"a"):
     value = value if isinstance(value, bytes | None) else json.dumps(value).encode()
-    decoded = Decoded(2, [SimpleNamespace(offset=7, timestamp=NOW_MS, key=key, value=value)])
+    decoded = Decoded(2, iter([SimpleNamespace(offset=7, timestamp=NOW_MS, key=key, value=value)]))
     decoded.verdicts = validate(decoded.fixes.rows, decoded.arrivals_ms)
     decoded.reject_rows(decoded.verdicts)
     decoded.published = [json.loads(rejection_message(rejection).value) for rejection in decoded.rejections]

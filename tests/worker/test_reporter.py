@@ -12,7 +12,8 @@ from stream_app.store.connection import connect
 from stream_app.store.history import History
 from stream_app.store.history_reader import NEVER, Reader
 from stream_app.wire import to_messages
-from stream_app.worker.partition import Partition, Setup
+from stream_app.worker.partition import Partition
+from stream_app.worker.setup import Setup
 
 
 def walking(device, gaps_s, accuracy_m=10.0):
