@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test setup lint kafka schemas
+.PHONY: demo test setup lint kafka schemas bench chaos
 
 demo: .venv/.compiled
 	$(BIN)/underway demo
@@ -23,8 +23,16 @@ kafka:
 	scripts/install.sh java mvn
 	$(PYTHON) scripts/services.py
 
+bench: setup
+	$(INSTALL) --editable '.[train,dev,bench]'
+	$(BIN)/python -m benchmarks.backlog --chart docs/speed.png
+	$(BIN)/python -m benchmarks.files
+
+chaos: setup
+	$(BIN)/python -m benchmarks.chaos --faults 100
+
 schemas: .venv/.serving
-	$(BIN)/python scripts/schemas.py
+	$(BIN)/python -m scripts.schemas
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -18,7 +18,7 @@ LONGEST_PAUSE_S = 5  # a night without fixes is skipped, not waited out
 
 async def replay_fixes(fixes: Fixes, publish: Publish, speed: float | None = None) -> AsyncIterator[int]:
     """Publish oldest first, at `speed` times real time or else at once, and end each track. Yields counts sent."""
-    ends = fixes[validate(fixes.rows, time.time_ns() // 10**6) == Verdict.KEPT].ends()
+    ends = fixes.ends(validate(fixes.rows, time.time_ns() // 10**6) == Verdict.KEPT)
     rows = Fixes.joined([fixes, ends]).by_time()  # an end comes as soon as its track is over, ahead of any timer
     pauses_s = np.diff(rows.rows["time"], prepend=rows.rows["time"][:1]) / 1000 / (speed or np.inf)
     due_s = time.monotonic() + np.minimum(pauses_s, LONGEST_PAUSE_S).cumsum()

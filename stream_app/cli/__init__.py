@@ -1,5 +1,6 @@
 """The `underway` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from importlib.metadata import entry_points
 
@@ -28,7 +29,10 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # nearly all our objects die by reference count; looking for cycles first is wasted
     try:
         build_app()()
     except UnderwayError as error:
         sys.exit(f"underway: {error}")
+    finally:
+        gc.freeze()  # or it would go over every imported module once more, on the way out

@@ -11,6 +11,5 @@ def run(main: Coroutine[Any, Any, None]) -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     logging.getLogger("underway").setLevel(logging.INFO)
-    gc.freeze()
-    gc.set_threshold(200_000)  # a batch's records die by reference count; scanning them first is wasted
+    gc.freeze()  # spares each collection the imported modules
     uvloop.run(main)

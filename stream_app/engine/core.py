@@ -64,7 +64,9 @@ class Engine:
     def rule_out(self, track: Track, modes: Collection[str]) -> None:
         """Never give a track these modes from now on. This is not saved with it: say it again before `restore`."""
         slot = self.tracker.slots_of([track]).item()
-        self.tracker.memory.ruled_out[slot] = sum(1 << i for i, mode in enumerate(self.model.modes[:32]) if mode in modes)
+        self.tracker.memory.ruled_out[slot] = sum(
+            1 << i for i, mode in enumerate(self.model.modes[:32]) if mode in modes
+        )
 
     def save(self, track: Track) -> bytes:
         slot = self.tracker.slots[track]
@@ -102,7 +104,8 @@ def whole_tracks(fixes: Fixes, now_ms: int = LATEST_MS) -> Iterator[Fixes]:
 
     A batch names only its own tracks, and only the last of them can go on in the next batch.
     """
-    ends = fixes[validate(fixes.rows, now_ms) == Verdict.KEPT].ends()
+    verdicts = [validate(rows, now_ms) for rows in np.split(fixes.rows, range(CHUNK, len(fixes), CHUNK))]
+    ends = fixes.ends(np.concatenate(verdicts) == Verdict.KEPT)
     tracks = np.concatenate([fixes.rows["track"], ends.rows["track"]])
     order = np.lexsort((np.concatenate([fixes.rows["time"], ends.rows["time"]]), tracks))
     for start in range(0, len(order), CHUNK):

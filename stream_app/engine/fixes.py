@@ -79,10 +79,10 @@ class Fixes:
         """One track after another, each oldest first."""
         return self[np.lexsort((self.rows["time"], self.rows["track"]))]
 
-    def ends(self) -> Self:
-        """A row for each track that ends it after its newest fix."""
+    def ends(self, among: Array | bool = True) -> Self:
+        """A row for each track that ends it after its newest fix, of those that `among` marks."""
         nothing = np.iinfo("i8").min
         newest = np.full(len(self.tracks), nothing)
-        np.maximum.at(newest, self.rows["track"], self.rows["time"])
+        np.maximum.at(newest, self.rows["track"].astype("i8"), np.where(among, self.rows["time"], nothing))
         present = np.flatnonzero(newest > nothing)
         return self.of(self.tracks, track=present, time=newest[present], kind=Kind.END, silent_s=np.inf)

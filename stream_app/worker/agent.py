@@ -19,17 +19,17 @@ from stream_app.kafka.broker import Broker
 from stream_app.kafka.clients import connected
 from stream_app.kafka.publisher import publisher
 from stream_app.store.archive import KEEP_FIX_DAYS
-from stream_app.store.history import KEEP_DAYS
 from stream_app.store.connection import connect
 from stream_app.store.directory import Directory
+from stream_app.store.history import KEEP_DAYS
 from stream_app.store.partitions import Fenced
 from stream_app.worker import metrics
 from stream_app.worker.health import Monitor
 from stream_app.worker.input_log import InputLog
 from stream_app.worker.internals import Batch, batch_app
 from stream_app.worker.partition import Partition, warm_up
-from stream_app.worker.setup import Setup
 from stream_app.worker.patience import patiently
+from stream_app.worker.setup import Setup
 
 log = logging.getLogger("underway")
 SESSION_TIMEOUT_S = 10  # how long a dead worker's partitions wait for another
@@ -55,7 +55,14 @@ async def run_worker(broker: Broker, redis_url: str, model: Model, options: Opti
     lookups = connected(AIOKafkaConsumer, broker, group_id=broker.topic("workers"), enable_auto_commit=False)
     async with connect(redis_url) as redis, publisher(broker) as publish, lookups as consumer:
         setup = Setup(
-            redis, broker.topic_prefix, model, publish, options.settings, options.max_tracks, options.keep_days, options.keep_fix_days
+            redis,
+            broker.topic_prefix,
+            model,
+            publish,
+            options.settings,
+            options.max_tracks,
+            options.keep_days,
+            options.keep_fix_days,
         )
         input_log = InputLog(consumer, broker.topic("fixes"), Directory(redis, setup.prefix), options.accept_loss)
         await patiently(input_log.check_layout)

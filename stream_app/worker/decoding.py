@@ -44,6 +44,7 @@ class Decoded:
         self._items: list[Any] = []
         self._origins: list[Record] = []
         self._ends: dict[int, float] = {}  # how long each end's silence was, by its index among the items
+        self._kept: Array  # each row's index among the items
         self._read(records)
         self.fixes, self.arrivals_ms = self._columns()
 
@@ -174,7 +175,9 @@ class Decoded:
 
 def rejection_of(partition: int, record: Record, payload: bytes, reason: str, detail: str) -> Rejected:
     key = record.key[: 4 * MAX_NAME_CHARACTERS].decode(errors="replace") if record.key else None
-    rejection = Rejected(reason=reason, detail=detail[:300], partition=partition, offset=record.offset, key=key, payload=None)
+    rejection = Rejected(
+        reason=reason, detail=detail[:300], partition=partition, offset=record.offset, key=key, payload=None
+    )
     try:
         rejection.payload = payload.decode()
     except UnicodeDecodeError:

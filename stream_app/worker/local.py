@@ -14,8 +14,8 @@ from stream_app.store.partitions import Fenced
 from stream_app.wire import Message
 from stream_app.worker import metrics
 from stream_app.worker.partition import Partition
-from stream_app.worker.setup import Setup
 from stream_app.worker.patience import patiently
+from stream_app.worker.setup import Setup
 
 LAYOUT = Layout("redis-stream", 1)
 CHORES_S = 1

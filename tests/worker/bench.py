@@ -3,23 +3,15 @@
 import asyncio
 import dataclasses
 import json
-import random
 import time
-from itertools import pairwise
 from types import SimpleNamespace
 
-import pytest
-
-from scripts import services
 from stream_app.engine.fixes import Fixes
-from stream_app.errors import UnderwayError
-from stream_app.simulation import START_MS, Phone, any_phone, journey, simulate
 from stream_app.store.connection import connect
-from stream_app.store.partitions import Fenced
 from stream_app.wire import to_messages
 from stream_app.worker.partition import Partition
 from stream_app.worker.setup import Setup
-from tests.support import distinct, events_of, eventually
+
 
 class Crash(Exception):
     pass
@@ -67,5 +59,3 @@ class Bench:
 
     def events(self, topic="segments"):
         return [json.loads(message.value) for message in self.published if message.topic == topic]
-
-

@@ -23,7 +23,9 @@ OTHERS = simulate(4, duration_s=1500, phone=Phone(interval_s=5), seed=2).fixes
 
 
 def trip(hours=0, user=NAME, **options):
-    return journey([("walk", 300), ("motorway", 900)], user=user, start_ms=START_MS + hours * 3_600_000, **options).fixes
+    return journey(
+        [("walk", 300), ("motorway", 900)], user=user, start_ms=START_MS + hours * 3_600_000, **options
+    ).fixes
 
 
 def control(record, user=NAME):

@@ -1,12 +1,9 @@
 """The commit protocol, on real Redis, with a list in place of the topics."""
 
 import asyncio
-import dataclasses
-import json
 import random
 import time
 from itertools import pairwise
-from types import SimpleNamespace
 
 import pytest
 
@@ -14,11 +11,8 @@ from scripts import services
 from stream_app.engine.fixes import Fixes
 from stream_app.errors import UnderwayError
 from stream_app.simulation import START_MS, Phone, any_phone, journey, simulate
-from stream_app.store.connection import connect
 from stream_app.store.partitions import Fenced
 from stream_app.wire import to_messages
-from stream_app.worker.partition import Partition
-from stream_app.worker.setup import Setup
 from tests.support import distinct, events_of, eventually
 from tests.worker.bench import Crash
 

@@ -22,9 +22,7 @@ class Recurrent(nn.Module):
         self.cell = nn.LSTM(embedded, width, batch_first=True)
         self.heads = nn.Linear(width, len(LAGS) * (modes + 1))
         with torch.no_grad():
-            self.cell.get_parameter("bias_hh_l0")[width : 2 * width] = torch.linspace(
-                0, 4, width
-            )
+            self.cell.get_parameter("bias_hh_l0")[width : 2 * width] = torch.linspace(0, 4, width)
             self.cell.get_parameter("bias_hh_l0")[:width] = -torch.linspace(0, 3, width)
             self.heads.bias.view(len(LAGS), -1)[:, -1] = -4
 
