@@ -11,12 +11,13 @@ from stream_app.engine import shapes
 from stream_app.engine.compiled import Array
 from stream_app.engine.core import whole_tracks
 from stream_app.engine.fixes import Fixes
-from stream_app.engine.labelling import triage
+from stream_app.engine.labelling import durations_s, triage
 from stream_app.engine.method import PIECE, POINT, Pieces, Segmenter
 from stream_app.engine.tracker import Tracker
 from stream_app.errors import UnderwayError
 
 FEWEST_EXAMPLES = 3
+HEAVIEST_S = 600
 LEAST_SHARE = 0.5  # of a piece's duration, for its commonest true mode
 
 
@@ -54,6 +55,14 @@ class Examples:
             )
         kept = self[np.isin(self.modes, codes)]
         return replace(kept, modes=np.searchsorted(codes, kept.modes)), tuple(modes[code] for code in codes.tolist())
+
+    def balanced_draw(self, most: int, seed: int) -> Array:
+        """Indices to train on: as many of each mode, as all count alike in a score, and long pieces more often."""
+        random, codes = np.random.default_rng(seed), np.unique(self.modes)
+        weights_s = np.minimum(durations_s(self.pieces), HEAVIEST_S)
+        size = min(most, 4 * len(self)) // len(codes)
+        members = [np.flatnonzero(self.modes == code) for code in codes]
+        return np.concatenate([random.choice(own, size, p=weights_s[own] / weights_s[own].sum()) for own in members])
 
 
 def served_examples(dataset: Dataset, segmenter: Segmenter, modes: Sequence[str]) -> Examples:

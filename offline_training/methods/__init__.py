@@ -8,4 +8,4 @@ METHODS = {
     "endo": "offline_training.methods.endo",
     "sequence": "offline_training.methods.sequence",
 }
-DEFAULT_METHOD = "moisp"
+DEFAULT_METHOD = "sequence"

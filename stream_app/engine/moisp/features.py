@@ -60,6 +60,21 @@ class Geodesics(NamedTuple):
 
 
 @compiled
+def strided(pieces: Pieces, stride_s: float) -> Pieces:
+    """The same pieces, with only their ends and the points at least `stride_s` from each other and from the ends."""
+    rows, used = pieces.rows.copy(), 0
+    points = np.empty((rows["stop"] - rows["first"]).sum(), pieces.points.dtype)
+    for piece in rows:
+        own, piece.first = pieces.points[piece.first : piece.stop], used
+        for i, point in enumerate(own):
+            if i in (0, len(own) - 1) or min(seconds(points[used - 1], point), seconds(point, own[-1])) >= stride_s:
+                points[used] = point
+                used += 1
+        piece.stop = used
+    return Pieces(rows, points[:used])
+
+
+@compiled
 def on_sphere(pieces: Pieces) -> Geodesics:
     points = pieces.points
     lengths_m, bearings_deg = np.empty(len(points)), np.empty(len(points))

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.engine.compiled import Array, Record, compiled, kernel
-from stream_app.engine.geo import metres
+from stream_app.engine.geo import metres, seconds
 from stream_app.engine.method import CHANGE, Findings, Signal
 
 WALK_MPS, WALK_MPS2 = 1.8, 0.6  # V_thd and a_thd
 SHORT_MM, CERTAIN_MM = 10_000, 50_000  # dist_thd1 and dist_thd2
 MOST_UNCERTAIN = 3  # limit_thd
+STRIDE_S = 4.5  # over less, a few decimetres of jitter are an acceleration above a_thd
 NOTHING, WALK, NON_WALK = 0, 1, 2
 
 SPAN = np.dtype([("start", "i8"), ("length_mm", "i8"), ("label", "i8")])
@@ -45,12 +46,15 @@ class Found(NamedTuple):
 
 
 class WalkSegmenter:
-    """Cuts a track where walking begins or ends."""
+    """Cuts a track where walking begins or ends. It looks at fixes `stride_s` apart; the paper looks at all."""
 
     state = STATE
 
+    def __init__(self, stride_s: float = STRIDE_S) -> None:
+        self.stride_s = float(stride_s)
+
     def follow(self, steps: Array, states: Array) -> Findings:
-        return Findings(_follow(steps, states))
+        return Findings(_follow(steps, states, self.stride_s))
 
 
 @compiled
@@ -64,7 +68,7 @@ def change_times(times: Array, lengths_m: Array) -> Array:
 
 
 @compiled
-def _follow(steps: Array, states: Array) -> Array:
+def _follow(steps: Array, states: Array, stride_s: float) -> Array:
     found = Found(np.empty(CHANGES_PER_STEP * len(steps), CHANGE), np.zeros(1, CURSOR)[0])
     blank = np.zeros(1, STATE)[0]
     for i, step in enumerate(steps):
@@ -72,10 +76,10 @@ def _follow(steps: Array, states: Array) -> Array:
         if step.signal == Signal.BREAK:
             _finish(state, found)
             states[step.slot] = blank
-            continue
-        if state.time:
-            _label_step(state, found, state.time, step.time, metres(state, step))
-        state.time, state.lat, state.lon = step.time, step.lat, step.lon
+        elif seconds(state, step) >= stride_s:
+            if state.time:
+                _label_step(state, found, state.time, step.time, metres(state, step))
+            state.time, state.lat, state.lon = step.time, step.lat, step.lon
     return found.changes[: found.cursor.count]
 
 

@@ -96,7 +96,7 @@ def test_interleaved_tracks_in_any_batches_equal_the_whole_trip_version(first, s
 
     states, found = np.zeros(2, STATE), [[], []]
     for batch in np.split(steps, np.sort(random.integers(0, len(steps), 5))):
-        for step, time in WalkSegmenter().follow(batch, states).changes.tolist():
+        for step, time in WalkSegmenter(stride_s=0).follow(batch, states).changes.tolist():
             found[batch["slot"][step]].append(time)
 
     assert found == [[time for trip in track for time in algorithm_1(*whole(trip))] for track in tracks]
@@ -105,10 +105,18 @@ def test_interleaved_tracks_in_any_batches_equal_the_whole_trip_version(first, s
 
 def test_a_change_is_reported_as_soon_as_the_new_segment_is_certain():
     steps = steps_of([(100, 1, 1.3), (100, 1, 9)])
-    changes = WalkSegmenter().follow(steps, np.zeros(1, STATE)).changes
+    changes = WalkSegmenter(stride_s=0).follow(steps, np.zeros(1, STATE)).changes
     assert changes.tolist() == [(106, START_MS + 100_000)]
 
 
 def test_stop_and_go_traffic_is_not_cut():
     steps = steps_of([(20, 5, 9), *[(4, 5, 1.3), (2, 5, 3)] * 4, (20, 5, 9)])
     assert not len(change_times(*whole(steps)))
+
+
+def test_strides_see_through_the_jitter_of_a_fast_phone():
+    steps = steps_of([(200, 1, 9), (200, 1, 1.3), (200, 1, 9)])
+    steps["lat"] += np.random.default_rng(0).normal(0, 0.6 / METRES_PER_DEGREE, len(steps))
+    assert not len(WalkSegmenter(stride_s=0).follow(steps, np.zeros(1, STATE)).changes)
+    times = WalkSegmenter().follow(steps, np.zeros(1, STATE)).changes["time"]
+    np.testing.assert_allclose((times - START_MS) / 1000, [200, 400], atol=10)
