@@ -8,6 +8,7 @@ trained.save(Path("my-model"))
 
 import importlib
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +20,7 @@ from rich.progress import Progress
 from offline_training.datasets import Dataset
 from offline_training.methods import DEFAULT_METHOD, METHODS
 from offline_training.modes import MODES, mode_code
+from offline_training.output import writing
 from stream_app.engine.loading import MANIFEST, Manifest, build_model, digests
 from stream_app.engine.method import Model
 from stream_app.errors import UnderwayError
@@ -44,24 +46,24 @@ class Trained(NamedTuple):
         return build_model(self.manifest, self.files)
 
     def save(self, folder: Path) -> None:
-        """Write beside the folder and then rename, so that a failure leaves any model in it whole."""
-        check_destination(folder)
-        folder = folder.resolve()
-        with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-            new = Path(scratch, "new")
-            new.mkdir()
-            manifest = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
-            for name, content in {**self.files, MANIFEST: manifest}.items():
-                (new / name).write_bytes(content)
-            if folder.exists():
-                folder.rename(Path(scratch, "old"))
-            new.rename(folder)
+        """Nothing is replaced until all is written, so that a full disk leaves any model in the folder whole."""
+        outdated = check_destination(folder) - self.files.keys()
+        manifest = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
+        contents = {**self.files, MANIFEST: manifest}
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+                for name, content in contents.items():
+                    Path(scratch, name).write_bytes(content)
+                for name in contents:
+                    Path(scratch, name).replace(folder / name)
+            for name in outdated:
+                (folder / name).unlink()
 
 
 def train(dataset: Dataset, method: str = DEFAULT_METHOD, training: Training | None = None) -> Trained:
     """Fit a model to those of the modes that the data set has labels for."""
-    if method not in METHODS:
-        raise UnderwayError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    check_method(method)
     training = training or Training()
     training = replace(training, modes=labelled_modes(dataset, training.modes))
     manifest, files = importlib.import_module(METHODS[method]).train(dataset, training)
@@ -87,21 +89,20 @@ def labelled_modes(dataset: Dataset, modes: tuple[str, ...]) -> tuple[str, ...]:
     return present
 
 
-def check_destination(folder: Path) -> None:
-    """Make sure, before any long work, that a model can go there, and that only a model would be replaced."""
-    try:
-        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder.resolve().parent).close()
-        held = {path.name for path in folder.iterdir()} if folder.exists() else set()
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise UnderwayError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+
+
+def check_destination(folder: Path) -> set[str]:
+    """Make sure, before any long work, that a model can go there. Returns the files of any that it replaces."""
+    with writing(folder):
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+        held = {path.name for path in folder.glob("[!.]*")}
         if MANIFEST in held:
-            held -= {MANIFEST, *msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest).files}
-    except OSError as error:
-        raise UnderwayError(f"cannot write a model to {folder} ({error.strerror}): choose another --out") from error
-    except msgspec.DecodeError as error:
-        raise UnderwayError(
-            f"{folder / MANIFEST} is not a model's manifest: delete it, or choose another --out"
-        ) from error
+            with suppress(msgspec.DecodeError):
+                return held & msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest).files.keys()
     if held:
-        raise UnderwayError(f"{folder} holds {min(held)}, which is no part of a model: choose another --out")
-    if folder.resolve() == Path.cwd():
-        raise UnderwayError("the working directory cannot be replaced by a model: name a new folder with --out")
+        raise UnderwayError(f"{folder} holds {min(held)} and no readable model: choose a new or empty folder for --out")
+    return set()

@@ -18,6 +18,21 @@ Scores: TypeAlias = dict[str, float | None]
 LIVE_WITHIN_MS = 60_000
 CONFIDENCE_BINS = 10
 INTERVALS_S = (2, 5, 15, 45, 120)  # the upper edges of all the bands of sampling interval but the last
+MEANINGS = {
+    "macro_f1": "mean F1 of the modes, by time: the headline",
+    "accuracy": "share of the time with the right mode",
+    "accuracy_by_distance": "the same by distance, for walk, bike, bus and car in Beijing",
+    "change_precision": "predicted changes of mode that match a true one",
+    "change_recall": "true changes of mode that were found",
+    "change_f1": "the harmonic mean of those two",
+    "segments_per_leg": "segments for each true leg; about 1 is best",
+    "scored_hours": "labelled time in motion",
+    "true_changes": "changes of mode in the labels",
+    "live_macro_f1": "macro_f1 of the live labels known within a minute",
+    "delay_median_s": "from a true change until the segment that it ends is out",
+    "delay_p90_s": "the same, for nine changes in ten",
+    "calibration_error": "mean gap between confidence and being right",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +98,16 @@ class Tally:
             "delay_p90_s": float(np.quantile(self.delays_s, 0.9)) if hits else None,
             "calibration_error": _ratio(np.abs(right_s - expected_s).sum(), total_s.sum()),
         }
+
+
+def shown(score: float | None) -> str:
+    if score is None:
+        return "-"
+    return f"{score:,.0f}" if isinstance(score, int) or abs(score) >= 30 else f"{score:.3f}"
+
+
+def scores_as_text(scores: Scores) -> str:
+    return "\n".join(f"{key:21}{shown(score):>7}  {MEANINGS.get(key, '')}".rstrip() for key, score in scores.items())
 
 
 def f1_by_mode(confusion: Array) -> dict[int, float]:
