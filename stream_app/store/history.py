@@ -77,6 +77,9 @@ class History:
         self.redis, self.pulse = redis, Pulse(redis, prefix)
         self.shards = [f"{{{prefix}:history:{number}}}:" for number in range(shards)]
         """How each shard's keys begin."""
+        self.behind = False
+        """While set, positions wait for the next `note`: in a backlog, most are outdated by then."""
+        self._held: dict[Track, Stored | str] = {}
         self._keep_us = keep_days * 86_400e6
         self._script = redis.register_script(SCRIPT)
 
@@ -104,10 +107,11 @@ class History:
         """Safe to repeat: a segment is replaced only by a higher revision."""
         entries: Entries = defaultdict(dict)
         reasons: Counter[str] = Counter()
+        positions = self._held if self.behind else entries["live"]
         for topic, _, value, _, _ in messages:
             if topic == "live":
                 event = _event(value)
-                entries["live"][event.user, event.device] = value.decode()
+                positions[event.user, event.device] = value.decode()
             elif topic == "segments" and (event := _event(value)).type == "segment":
                 stored, name = _stored(event, value), (event.user, event.id)
                 rival = entries["segments"].get(name)
@@ -124,8 +128,9 @@ class History:
             await self.pulse.add(reasons)
 
     async def note(self, conditions: dict[Track, str]) -> None:
-        """Record how well these tracks' fixes come in."""
-        await self._write({"conditions": {**conditions}})
+        """Record how well these tracks' fixes come in, and the positions that were held back."""
+        await self._write({"conditions": {**conditions}, "live": self._held})
+        self._held.clear()
 
     async def expire(self) -> None:
         """Every write deletes some of what is too old. Call this now and then, for the shards that get none."""
@@ -142,7 +147,7 @@ class History:
         await self.run(self.shard_of(user), "erase", user)
 
     def shard_of(self, user: str) -> str:
-        return self.shards[zlib.crc32(user.encode()) % len(self.shards)]
+        return self.shards[zlib.crc32(user.encode()) % len(self.shards) if len(self.shards) > 1 else 0]
 
     async def run(self, shard: str, action: str, *arguments: object) -> Any:
         return await self._script([shard], [action, msgspec.msgpack.encode(arguments)])

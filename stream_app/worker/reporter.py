@@ -13,6 +13,7 @@ from stream_app.engine.validation import Verdict
 from stream_app.store.history import History
 
 SPARSE_MS = 120_000
+BACKLOG = 5000  # records
 
 
 class Condition(IntEnum):
@@ -50,6 +51,7 @@ class Reporter:
     async def report(self, lag: int) -> None:
         await self._history.note(self._conditions)
         self._conditions.clear()
+        self._history.behind = lag > BACKLOG
         await self._history.pulse.add(self._counts, self._partition, lag)
         self._counts.clear()
         await self._history.expire()

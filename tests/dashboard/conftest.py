@@ -27,6 +27,7 @@ class Web:
 
     def start(self):
         listener = socket.create_server(("127.0.0.1", self.port))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as uvloop does
         self.port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         display = Display(co2="car=50", tiles="https://tiles.test/{z}/{x}/{y}.png")

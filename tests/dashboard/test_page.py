@@ -12,8 +12,8 @@ from tests.dashboard.samples import live, rejected, segment
 # ruff: noqa: F811
 MARKUP = '</script><img src=x onerror="throw 1"> & <!--'
 DAY = [("walk", 0), ("bus", 10), ("still", 20), ("walk", 90), ("car", 3 * 1440)]
-BUS = [0xE6, 0x9F, 0x00]
-COUNT_PIXELS = """([selector, colour]) => [...document.querySelectorAll(selector)].some((canvas) => {
+BUS, RAIL = [0xE6, 0x9F, 0x00], [0xCC, 0x79, 0xA7]
+HAS_COLOUR = """([selector, colour]) => [...document.querySelectorAll(selector)].some((canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   return data.some((_, i) => i % 4 === 0 && colour.every((part, k) => data[i + k] === part));
 })"""
@@ -26,7 +26,7 @@ def days_of(user):
 
 def wait_for_colour(page, view, colour, shown=True):
     for _ in range(100):
-        if page.evaluate(COUNT_PIXELS, [f"#{view} canvas", colour]) == shown:
+        if page.evaluate(HAS_COLOUR, [f"#{view} canvas", colour]) == shown:
             return
         page.wait_for_timeout(100)
     pytest.fail("the map did not change")
@@ -40,6 +40,9 @@ def test_the_map_and_feed_are_pushed_and_resume_after_an_outage(web, page):
     wait_for_colour(page, "live", BUS)
     page.get_by_role("button", name="Bus").click()
     wait_for_colour(page, "live", BUS, shown=False)
+
+    web.record(*(live(f"crowd-{n}", "rail", lat=47.37 + n / 10_000) for n in range(300)))
+    wait_for_colour(page, "live", RAIL)
 
     web.stop()
     expect(page.locator("#connection")).to_have_text("Reconnecting")

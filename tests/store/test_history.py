@@ -102,6 +102,18 @@ def test_erasure_leaves_nothing_of_the_user_and_all_of_the_others(run, prefix):
     run(scenario, keep_days=0)
 
 
+def test_in_a_backlog_only_positions_wait_and_the_last_is_kept(run):
+    async def scenario(history, reader):
+        history.behind = True
+        await history.record([live("kim", "walk"), segment("kim", 0)])
+        await history.record([live("kim", "bus")])
+        assert await reader.segments("kim", 0, NEVER, 9) and not (await reader.changes("live", "kim", [0]))[0]
+        await history.note({})
+        assert [json.loads(entry.value)["mode"] for entry in (await reader.changes("live", "kim", [0]))[0]] == ["bus"]
+
+    run(scenario)
+
+
 def test_a_newer_format_is_refused(run, prefix):
     async def scenario(history, _):
         await history.redis.set(f"{{{prefix}}}:history", '{"format":2,"shards":1}')

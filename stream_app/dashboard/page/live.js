@@ -48,7 +48,8 @@ export function liveView(tiles) {
       const { at, from, to } = track;
       at[0] = from[0] + (to[0] - from[0]) * share;
       at[1] = from[1] + (to[1] - from[1]) * share;
-      const [x, y] = [view.x(at[0]), view.y(at[1])];
+      const x = view.x(at[0]);
+      const y = view.y(at[1]);
       if (x < -50 || y < -50 || x > view.width + 50 || y > view.height + 50 || hidden.has(track.event.mode)) continue;
       inView.push(track);
       gliding ||= share < 1;

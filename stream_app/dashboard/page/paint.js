@@ -2,8 +2,9 @@
 
 import { look } from "./modes.js";
 
-export const CROWD = 250; // more tracks in view than this are plain dots
+const CROWD = 250; // more tracks in view than this are plain dots
 const sprites = new Map();
+let sheet; // the pixels of a crowd
 
 export function project(lon, lat) {
   const sine = Math.sin((Math.max(-85, Math.min(85, lat)) * Math.PI) / 180);
@@ -94,21 +95,41 @@ export function paintRoute(pen, view, shapes, chosen) {
 }
 
 export function paintTracks(pen, view, tracks) {
-  const crowded = tracks.length > CROWD;
-  for (const { trail, at } of crowded ? [] : tracks) {
+  const rests = ({ event }) => event.mode === "still";
+  const restingFirst = tracks.filter(rests).concat(tracks.filter((track) => !rests(track)));
+  if (tracks.length > CROWD) return paintCrowd(pen, view, restingFirst);
+  for (const { trail, at } of tracks) {
     for (let i = 1; i < trail.length; i++) {
       const recency = (i + 1) / trail.length;
       trace(pen, view, [trail[i - 1].point, i + 1 === trail.length ? at : trail[i].point]);
       stroke(pen, look(trail[i].mode).colour, 1.5 + 2.5 * recency, 0.25 + 0.75 * recency);
     }
   }
-  const [resting, moving] = crowded ? [2, 3] : [4, view.width < 600 && tracks.length > 40 ? 5 : 11];
-  const images = new Map();
-  for (const isStill of [true, false]) {
-    for (const { event, at } of tracks) {
-      if ((event.mode === "still") !== isStill) continue;
-      if (!images.has(event.mode)) images.set(event.mode, sprite(event.mode, isStill ? resting : moving, view.halo));
-      stamp(pen, view, at, images.get(event.mode));
+  const radius = view.width < 600 && tracks.length > 40 ? 5 : 11;
+  for (const { event, at } of restingFirst) stamp(pen, view, at, sprite(event.mode, event.mode === "still" ? 4 : radius, view.halo));
+}
+
+/** Copies the dots' pixels by hand, since a call to the canvas for each would take most of a frame. */
+function paintCrowd(pen, view, tracks) {
+  const { width, height } = pen.canvas;
+  if (sheet?.width !== width || sheet.height !== height) sheet = pen.createImageData(width, height);
+  const [pixels, dots, ratio] = [new Uint32Array(sheet.data.buffer).fill(0), new Map(), devicePixelRatio];
+  for (const { event, at } of tracks) {
+    if (!dots.has(event.mode)) dots.set(event.mode, pixelsOf(sprite(event.mode, event.mode === "still" ? 2 : 3, view.halo)));
+    const { size, dot } = dots.get(event.mode);
+    const left = Math.round(view.x(at[0]) * ratio - size / 2);
+    const top = Math.round(view.y(at[1]) * ratio - size / 2);
+    if (left < 0 || top < 0 || left + size > width || top + size > height) continue;
+    for (let y = 0, from = 0; y < size; y++) {
+      for (let x = 0, to = (top + y) * width + left; x < size; x++, from++, to++) {
+        if (dot[from] >>> 24 > 200) pixels[to] = dot[from];
+      }
     }
   }
+  pen.putImageData(sheet, 0, 0);
+}
+
+function pixelsOf(canvas) {
+  const size = canvas.width;
+  return (canvas.pixels ??= { size, dot: new Uint32Array(canvas.getContext("2d").getImageData(0, 0, size, size).data.buffer) });
 }
