@@ -13,7 +13,7 @@ from stream_app.files.labels import Labels
 
 SHIFTS_H = np.arange(-14, 14.25, 0.25)
 FEWEST_LABELS = 3  # fewer fit many shifts by chance
-WELL_FITTING = 0.6  # the share of labelled time that is spent moving
+FITTING_SHARE, FITTING_S = 0.6, 300  # a label fits if the track moves for so much of it, or for so long
 
 
 def audit(dataset: Dataset, modes: tuple[str, ...]) -> Iterator[str]:
@@ -68,7 +68,8 @@ def _moving_s(steps: Steps, starts: Array, ends: Array) -> Array:
 
 def _likely_shift_h(moving_s: Array, durations_s: Array) -> float:
     """The shift under which the labels fit well and far better than as they are, or else 0."""
-    totals_s, fitting = moving_s.sum(axis=1), (moving_s > WELL_FITTING * durations_s).sum(axis=1)
+    totals_s = moving_s.sum(axis=1)
+    fitting = (moving_s > np.minimum(FITTING_SHARE * durations_s, FITTING_S)).sum(axis=1)
     best, unshifted = totals_s.argmax(), len(SHIFTS_H) // 2
     is_better = totals_s[best] > 1.5 * totals_s[unshifted] and fitting[best] >= FEWEST_LABELS + fitting[unshifted]
     return float(SHIFTS_H[best]) if is_better else 0.0

@@ -57,6 +57,7 @@ def train(
     """
     _need_extra()
     from offline_training import training
+    from offline_training.datasets import GEOLIFE_LICENCE
     from stream_app.cli.progress import progress_bars
 
     wanted = parse_modes(modes)
@@ -69,6 +70,8 @@ def train(
     manifest.name = name or manifest.name
     if missing := [mode for mode in wanted if mode not in manifest.modes]:
         log.warning("too few labels to learn %s, so the model will never say so", ", ".join(missing))
+    if any(source.licence == GEOLIFE_LICENCE for source in dataset.sources):
+        log.warning("GeoLife's licence does not allow you to share this model, or to use it commercially")
     trained.save(out)
     print(f"Wrote {manifest.name} ({', '.join(manifest.modes)}) to {out}")
 
