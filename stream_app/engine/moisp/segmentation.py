@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.engine.compiled import Array, Record, compiled, kernel
+from stream_app.engine.compiled import Array, Record, kernel
 from stream_app.engine.geo import metres, seconds
 from stream_app.engine.method import CHANGE, Findings, Signal
 
@@ -54,33 +54,37 @@ class WalkSegmenter:
         self.stride_s = float(stride_s)
 
     def follow(self, steps: Array, states: Array) -> Findings:
-        return Findings(_follow(steps, states, self.stride_s))
+        changes, cursor = np.empty(CHANGES_PER_STEP * len(steps), CHANGE), np.zeros(1, CURSOR)
+        _follow(steps, states, self.stride_s, changes, cursor)
+        return Findings(changes[: cursor["count"][0]])
 
 
-@compiled
 def change_times(times: Array, lengths_m: Array) -> Array:
     """The changes in one whole trip. `lengths_m[i]` is the distance to fix i from the fix before it."""
-    state, found = np.zeros(1, STATE)[0], Found(np.empty(len(times), CHANGE), np.zeros(1, CURSOR)[0])
-    for i in range(1, len(times)):
-        _label_step(state, found, times[i - 1], times[i], lengths_m[i])
-    _finish(state, found)
-    return found.changes["time"][: found.cursor.count].copy()
+    changes, cursor = np.empty(len(times), CHANGE), np.zeros(1, CURSOR)
+    _follow_trip(times, lengths_m, np.zeros(1, STATE), changes, cursor)
+    return changes["time"][: cursor["count"][0]]
 
 
-@compiled
-def _follow(steps: Array, states: Array, stride_s: float) -> Array:
-    found = Found(np.empty(CHANGES_PER_STEP * len(steps), CHANGE), np.zeros(1, CURSOR)[0])
-    blank = np.zeros(1, STATE)[0]
+@kernel
+def _follow(steps: Array, states: Array, stride_s: float, changes: Array, cursor: Array) -> None:
+    found = Found(changes, cursor[0])
     for i, step in enumerate(steps):
         state, found.cursor.step = states[step.slot], i
         if step.signal == Signal.BREAK:
             _finish(state, found)
-            states[step.slot] = blank
         elif seconds(state, step) >= stride_s:
             if state.time:
                 _label_step(state, found, state.time, step.time, metres(state, step))
             state.time, state.lat, state.lon = step.time, step.lat, step.lon
-    return found.changes[: found.cursor.count]
+
+
+@kernel
+def _follow_trip(times: Array, lengths_m: Array, states: Array, changes: Array, cursor: Array) -> None:
+    found = Found(changes, cursor[0])
+    for i in range(1, len(times)):
+        _label_step(states[0], found, times[i - 1], times[i], lengths_m[i])
+    _finish(states[0], found)
 
 
 @kernel
@@ -167,7 +171,9 @@ def _emit(state: Record, found: Found, label: int, start: int) -> None:
 
 @kernel
 def _finish(state: Record, found: Found) -> None:
+    """Decide what is left of a trip, and be ready for the next."""
     _end_run(state)
     _place_shorts(state, found)
     _end_segment(state)
     _place_uncertain(state, found)
+    state.time, state.run.label, state.segment.label, state.label = 0, NOTHING, NOTHING, NOTHING
