@@ -1,6 +1,5 @@
 """Tables of true modes, for training and evaluation."""
 
-import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from stream_app.engine.compiled import Array
 from stream_app.errors import UnderwayError
 from stream_app.files.hints import NO_HINTS, Hints
-from stream_app.files.screening import Skip, Skipped, clean_name, is_time
+from stream_app.files.screening import Skip, Skipped, clean_name, is_time, loosely, note_similar
 from stream_app.files.sources import Source, opened, table_named
 from stream_app.files.tables import cells, stored
 from stream_app.files.tables.columns import USER, Batch, Roles, plain
@@ -57,16 +56,21 @@ def read_labels(folder: Path, hints: Hints = NO_HINTS) -> Labels:
     if not parts:
         raise UnderwayError(f"{folder} has no labels: add labels.csv with the columns user, start, end and mode")
     skipped.report()
-    return _joined(parts)
+    labels = _joined(parts)
+    note_similar(np.unique(labels.user).tolist())
+    return labels
 
 
 def _usable(source: Source, hints: Hints, skipped: Skipped) -> list[Labels]:
     # The flag names the column of the points, which the labels may call something else.
     roles = Roles({**USUAL, "user": f"{plain(hints.user_column or '')} {USUAL['user']}"}, NEEDED, {})
-    parts = with_clock(lambda clock: [_convert(batch, clock, hints) for batch in stored.batches(source, roles)], hints)
-    if not parts:
+
+    def read(clock: Clock) -> Labels | None:
+        parts = [_convert(batch, clock, hints) for batch in stored.batches(source, roles)]
+        return _unfolded(_joined(parts), clock) if parts else None
+
+    if (labels := with_clock(read, hints)) is None:
         return []
-    labels = _joined(parts)
     timed = is_time(labels.start) & is_time(labels.end)
     if not timed.any():
         raise UnderwayError("no usable times: give each start and end as a date with a time of day, or an epoch time")
@@ -85,8 +89,15 @@ def _convert(batch: Batch, clock: Clock, hints: Hints) -> Labels:
         np.array([user or clean_name(hints.user or "") for user in users], str)[user_index],
         start,
         end,
-        np.array([unicodedata.normalize("NFKC", mode).lower().rstrip(".") for mode in modes], str)[mode_index],
+        np.array([loosely(mode) for mode in modes], str)[mode_index],
     )
+
+
+def _unfolded(labels: Labels, clock: Clock) -> Labels:
+    times = np.column_stack([labels.start, labels.end])
+    if clock.zone:
+        clock.zone.unfold(times.ravel(), np.unique(labels.user, return_inverse=True)[1].repeat(2))
+    return labels._replace(start=times[:, 0], end=times[:, 1])
 
 
 def _joined(parts: list[Labels]) -> Labels:

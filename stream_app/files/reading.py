@@ -5,13 +5,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from urllib.parse import unquote
 
 from stream_app.engine.fixes import Fixes
 from stream_app.errors import UnderwayError
 from stream_app.files.formats import google, json_stream, overland, owntracks
 from stream_app.files.hints import NO_HINTS, Hints
 from stream_app.files.records import collect, member
-from stream_app.files.screening import NoFixesError, Skipped, clean_name, counted, gather, keep, log, screen
+from stream_app.files.screening import (
+    NoFixesError,
+    Skipped,
+    clean_name,
+    counted,
+    gather,
+    keep,
+    log,
+    note_similar,
+    screen,
+)
 from stream_app.files.sources import STDIN, SUFFIXES, Source, bare, files_under, opened, shown
 from stream_app.wire import MAX_NAME_CHARACTERS
 
@@ -35,6 +46,7 @@ def read_fixes(paths: Sequence[Path], hints: Hints = NO_HINTS) -> Fixes:
     if passed[MOST_NAMED:]:
         log.warning("Passed over %s without fixes", counted(len(passed) - MOST_NAMED, "more file"))
     skipped.report()
+    note_similar(user for user, _ in fixes.tracks)
     return fixes
 
 
@@ -85,18 +97,21 @@ def _read_each(
             passed.append(error)
             continue
         skipped.include(left_out, shown(file))
-        # Two people's track.gpx must not become one track.
-        own = "stdin" if file == STDIN else bare(file).stem if stems[bare(file).stem] == 1 else file.as_posix()
-        user = hints.user or own[-MAX_NAME_CHARACTERS:]
+        user = hints.user or _default_user(file, stems)[-MAX_NAME_CHARACTERS:]
         if len({bool(name) for name, _ in fixes.tracks}) == 2 and not hints.user:
             log.warning("Some rows of %s name no user: they are labelled as %r, or as --user says", shown(file), user)
         yield named(fixes, user)
 
 
+def _default_user(file: Path, stems: Counter[str]) -> str:
+    """The file's name, with its folder where it is not unique: two people's track.gpx must not become one track."""
+    if partition := re.search(r"(?:^|/)user(?:_id)?=([^/]+)/", file.as_posix()):  # as Spark and Arrow name folders
+        return unquote(partition[1])
+    return "stdin" if file == STDIN else bare(file).stem if stems[bare(file).stem] == 1 else file.as_posix()
+
+
 def _parse(source: Source, hints: Hints, skipped: Skipped) -> Fixes:
     """Each format's library is imported when it is needed: most take longer to load than a small file to read."""
-    if not source.first_lines:
-        raise NoFixesError("it is empty: check that the export worked")
     if source.head.startswith(ARCHIVES) or source.head[257:262] == b"ustar":
         raise UnderwayError("it is an archive or a workbook: unpack it and name the folder, or save the sheet as CSV")
     first = source.first_lines[0]

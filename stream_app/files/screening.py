@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 
@@ -67,12 +68,25 @@ def is_time(time_ms: Array) -> Array:
 
 def clean_name(text: str) -> str:
     """A user's or device's name, the same however it was typed."""
-    name = unicodedata.normalize("NFC", text.strip())
+    name = unicodedata.normalize("NFC", text.rstrip("\0").strip())
     if "\ufffd" in name:  # two such names could come out as one
         raise UnderwayError(f"the text {name[:40]!r} is not UTF-8: save the file as UTF-8")
     if len(name) > MAX_NAME_CHARACTERS:
         raise UnderwayError(f"the name {name[:40]!r}... has more than {MAX_NAME_CHARACTERS} characters: shorten it")
     return name.encode(errors="backslashreplace").decode()  # JSON and file names can hold half a character
+
+
+def note_similar(users: Iterable[str]) -> None:
+    """Names are identifiers, so they are never merged on a guess."""
+    seen: dict[str, str] = {}
+    for user in users:
+        if (other := seen.setdefault(loosely(user), user)) != user:
+            log.warning("The users %r and %r are kept apart: if they are one, spell them alike", other, user)
+            return
+
+
+def loosely(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).lower().rstrip(".")
 
 
 def gather(parts: Iterable[Fixes]) -> Fixes:
@@ -108,12 +122,14 @@ def screen(fixes: Fixes, skipped: Skipped) -> Array:
 
 
 def keep(fixes: Fixes, usable: Array) -> Fixes:
-    """The usable rows, moved up in place."""
+    """The usable rows, moved up in place, and only their tracks."""
     if usable.all():
         return fixes
-    count = 0
+    present = np.bincount(fixes.rows["track"], usable, len(fixes.tracks)) > 0
+    renumbered, count = np.cumsum(present) - 1, 0
     for first in range(0, len(fixes), BATCH_ROWS):
         rows = fixes.rows[first : first + BATCH_ROWS].compress(usable[first : first + BATCH_ROWS])
+        rows["track"] = renumbered[rows["track"]]
         fixes.rows[count : count + len(rows)] = rows
         count += len(rows)
-    return fixes[:count]
+    return Fixes(list(compress(fixes.tracks, present)), fixes.rows[:count])

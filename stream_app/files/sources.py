@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from stream_app.errors import UnderwayError
+from stream_app.files.screening import NoFixesError
 
 STDIN = Path("-")
 HEAD_BYTES = 1 << 16
@@ -32,6 +33,8 @@ class Source:
         self.head = self.binary().read(HEAD_BYTES)
         self._encoding = json.detect_encoding(self.head)  # UTF-8, 16 or 32, with or without a byte-order mark
         self.first_lines = self.head.decode(self._encoding, "replace").lstrip().splitlines()
+        if not self.first_lines:
+            raise NoFixesError("it is empty: check that the export worked")
 
     def binary(self) -> BinaryIO:
         stream = open(self._file.fileno(), "rb", closefd=False)  # noqa: SIM115

@@ -44,6 +44,12 @@ def test_unusable_labels_are_counted(save, tmp_path, caplog):
     ]
 
 
+def test_a_label_across_the_repeated_hour(save, tmp_path):
+    save("start,end,mode\n2026-10-25 02:50,2026-10-25 02:10,bus\n", "labels.csv")
+    labels = read_labels(tmp_path, Hints(timezone="Europe/Zurich"))
+    assert (labels.end - labels.start).tolist() == [20 * 60_000]
+
+
 def test_tables_without_users_belong_together(save, tmp_path):
     save("start,end,mode\n1790000000,1790000060,walk\n", "labels.csv")
     save(table(), "points.csv")

@@ -66,6 +66,7 @@ def test_damage_gives_usable_fixes_or_one_clear_line(read, name, where, cut, noi
         (b"PK\x03\x04...", "unpack it"),
         (bytes(range(256)), "no format that Underway reads"),
         (gzip.compress(table().encode())[:-20], "gzip is cut off"),
+        ("<kml></kml>", "not GPX"),
         (b"PAR1 and no more", "Parquet is cut off"),
         (FILES["1.1.gpx"][:-50], "XML is cut off"),
         (FILES["a.fit"][:-50], "FIT data is cut off"),

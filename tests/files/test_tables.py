@@ -38,6 +38,8 @@ SAME = {
     "milliseconds": table("{s}000,{lat},{lon}"),
     "microseconds": table("{s}000000.0,{lat},{lon}"),
     "nanoseconds": table("{s}000000000,{lat},{lon}"),
+    "JSON Lines from a chat": "```json\n" + json_lines({**fix, "data": [1]} for fix in FLAT)[:-1] + ",\n```",
+    "JSON in a wrapper": json.dumps({"count": 12, "data": FLAT}),
     "JSON of mixed types": json_lines(
         [{**FLAT[0], "time": START_S, "lat": "47.1", "accuracy": float("nan")}, *FLAT[1:]]
     ),
@@ -190,6 +192,16 @@ def test_names_stay_as_typed_and_equal_ones_join(read):
     fixes = read("\n".join(["User ID,Device,time,lat,lon", *rows]))
     assert fixes.tracks == [("007", "a"), ("NA", ""), ("Zoë", "1")]
     assert fixes.rows["track"].tolist() == [0, 1, 2, 2]
+
+
+def test_names_that_look_alike_stay_apart_with_a_warning(read, caplog):
+    fixes = read(f"user,time,lat,lon\nkim,{START_S},47,8\nKim,{START_S},47,8\nTotal,,94,\n")
+    assert fixes.tracks == [("kim", ""), ("Kim", "")]
+    assert "'kim' and 'Kim' are kept apart" in caplog.text
+
+
+def test_a_partitioned_folder_names_the_user(read):
+    assert read(CLEAN, "user=Zo%C3%AB/part-0.csv").tracks == [("Zoë", "")]
 
 
 def test_an_id_that_repeats_is_the_user(read):

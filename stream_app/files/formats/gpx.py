@@ -1,5 +1,6 @@
 """GPX 1.0 and 1.1. Only track points are fixes; waypoints and routes are plans."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,8 @@ from stream_app.files.sources import Source, damaged
 
 
 def read(source: Source, skipped: Skipped) -> Fixes:
+    if not re.search(r"<(\w+:)?gpx\b", " ".join(source.first_lines)):
+        raise NoFixesError("it is XML, but not GPX: export or convert it to GPX")
     try:
         fixes = collect(_points(source), skipped)
     except etree.XMLSyntaxError as error:

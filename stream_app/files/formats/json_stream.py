@@ -13,14 +13,15 @@ import msgspec
 from stream_app.errors import UnderwayError
 from stream_app.files.sources import Source, damaged, lines
 
-LISTS = ("locations", "features", "semanticSegments", "rawSignals", "timelineObjects", "data", "points", "fixes")
+LISTS = ("locations", "features", "semanticSegments", "rawSignals", "timelineObjects")
+WRAPPERS = ("data.item", "points.item", "fixes.item")  # too usual as names to count unless they hold objects
 DEEPEST = 200
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 def is_json(source: Source) -> bool:
     """A table's title can start with a bracket too, but not with one that opens an object or a list."""
-    return re.match(r"\{|\[\s*([\[\]{]|$)", "".join(source.first_lines[:2])) is not None
+    return re.match(r"((```|//).*\n)?(\{|\[\s*([\[\]{]|$))", "\n".join(source.first_lines[:3])) is not None
 
 
 def parse_line(line: str | bytes) -> Any:
@@ -37,8 +38,8 @@ def list_name(source: Source) -> str | None:
     with suppress(ijson.JSONError):
         head = _Shallow(io.StringIO("\n".join(source.first_lines)))
         for prefix, event, _ in ijson.parse(head, multiple_values=True, use_float=True):
-            if event == "start_array" and prefix in LISTS:
-                return str(prefix)
+            if (event == "start_array" and prefix in LISTS) or (event == "start_map" and prefix in WRAPPERS):
+                return str(prefix).removesuffix(".item")
             if not prefix and event in ("end_map", "start_array"):
                 break
     return None
@@ -47,7 +48,7 @@ def list_name(source: Source) -> str | None:
 def records(source: Source, name: str | None) -> Iterator[Any]:
     """The values of the list `name`, of a top-level array, or of each line. A damaged line gives None."""
     if len(source.first_lines) > 1 and any(map(_is_whole, source.first_lines[:2])) and _has_no_wrapper(source):
-        for value in map(parse_line, lines(source.text())):
+        for value in (parse_line(line.rstrip(", ")) for line in lines(source.text())):
             value = value.get(name, value) if type(value) is dict else value
             yield from value if type(value) is list else [value]
         return

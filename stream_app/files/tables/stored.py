@@ -56,10 +56,10 @@ def _flat(record: Any) -> dict[str, Any]:
     """A GeoJSON point is its properties and its position."""
     if type(record) is not dict:
         return {}
-    if record.get("type") != "Feature":
+    if "geometry" not in record or "properties" not in record:
         return record
     position, properties = member(record, "geometry", "coordinates"), record.get("properties")
-    if member(record, "geometry", "type") != "Point" or type(position) is not list or len(position) < 2:
+    if type(position) is not list or len(position) < 2 or type(position[0]) is list:
         return {}
     return {**(properties if type(properties) is dict else {}), "lon": position[0], "lat": position[1]}
 
