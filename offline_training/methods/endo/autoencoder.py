@@ -99,7 +99,7 @@ class Network:
 
     def _random_layer(self, inputs: int) -> Layer:
         weight = torch.empty(self.schedule.neurons, inputs)
-        torch.nn.init.xavier_uniform_(weight, gain=4, generator=self._random)  # the gain that suits a sigmoid
+        torch.nn.init.xavier_uniform_(weight, generator=self._random)
         return self._layer(weight, torch.zeros(len(weight)))
 
     def _layer(self, weight: Tensor, bias: Tensor) -> Layer:
