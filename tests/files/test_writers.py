@@ -100,7 +100,13 @@ def test_names_stay_text(uncutting):
 
 @pytest.mark.parametrize("format", WRITERS)
 def test_no_segments_is_no_error(labelled, format):
-    assert b"walk" not in written(replace(labelled, modes=(), events=[], segments=[]), format)
+    assert b"kim" in written(labelled, format)
+    assert b"kim" not in written(replace(labelled, events=[], segments=[]), format)
+
+
+def test_the_page_has_no_form_for_each_fix():
+    with pytest.raises(UnderwayError, match="leave out --per-fix"):
+        writer("html", True)
 
 
 def test_a_failed_write_leaves_the_old_file(save, tmp_path):

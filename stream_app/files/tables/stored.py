@@ -56,7 +56,7 @@ def _flat(record: Any) -> dict[str, Any]:
     """A GeoJSON point is its properties and its position."""
     if type(record) is not dict:
         return {}
-    if "geometry" not in record or "properties" not in record:
+    if record.get("type") != "Feature" and not record.keys() >= {"geometry", "properties"}:
         return record
     position, properties = member(record, "geometry", "coordinates"), record.get("properties")
     if type(position) is not list or len(position) < 2 or type(position[0]) is list:

@@ -10,7 +10,7 @@ from stream_app.errors import UnderwayError
 if TYPE_CHECKING:
     from stream_app.files.labelled import Labelled
 
-Format: TypeAlias = Literal["table", "jsonl", "json", "csv", "geojson", "gpx", "parquet"]
+Format: TypeAlias = Literal["table", "jsonl", "json", "csv", "geojson", "gpx", "parquet", "html"]
 Writer: TypeAlias = Callable[["Labelled", BinaryIO], None]
 
 # The module, and its writers of segments and of fixes. Only the one in use is imported.
@@ -22,11 +22,13 @@ WRITERS: dict[Format, tuple[str, str, str | None]] = {
     "csv": ("tabular", "segments_csv", "fixes_csv"),
     "parquet": ("tabular", "segments_parquet", "fixes_parquet"),
     "gpx": ("gpx", "segments", "fixes"),
+    "html": ("page", "segments", None),
 }
 SUFFIXES: dict[str, Format] = {
     **{f".{name}": name for name in WRITERS if name != "table"},
     ".ndjson": "jsonl",
     ".geoparquet": "parquet",
+    ".htm": "html",
     ".txt": "table",
 }
 
