@@ -51,12 +51,12 @@ class Deployment(ExitStack):
         self.flags = ["--broker", address, "--topic-prefix", prefix, "--partitions", str(partitions)]
         self.started = 0
 
-    def start(self, command, *flags):
+    def start(self, command, *flags, program=(UNDERWAY,)):
         """The process, with its output so far as `output()`."""
         self.started += 1
         log = self.folder / f"{self.broker.topic_prefix}-{command}-{self.started}.log"
         redis = ["--redis", self.redis_url] if command not in ("replay", "tail") else []
-        arguments = [UNDERWAY, command, *self.flags, *redis, *map(str, flags)]
+        arguments = [*program, command, *self.flags, *redis, *map(str, flags)]
         process = subprocess.Popen(arguments, stdout=self.enter_context(log.open("w")), stderr=subprocess.STDOUT)
         process.output = log.read_text
         self.callback(process.wait)

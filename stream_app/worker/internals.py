@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
+from aiokafka.consumer import fetcher
 from aiokafka.protocol import api, types
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
@@ -30,6 +31,12 @@ class Batch(NamedTuple):
     end: int
     highwater: int | None
     records: list[Record]
+
+
+# Copying each decoded record into a ConsumerRecord is a tenth of a worker's time. The original has the same fields.
+class _Records(fetcher.PartitionRecords):  # type: ignore[misc]
+    def _consumer_record(self, tp: TopicPartition, record: Record) -> Record:
+        return record
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -154,6 +161,7 @@ class _App(faust.App):
 
 def batch_app(broker: Broker, session_timeout_s: float) -> tuple[faust.App, faust.TopicT, Consumer]:
     """A Faust app whose input topic yields `Batch`es."""
+    fetcher.PartitionRecords = _Records
     app = _App(
         broker.topic("workers"),
         broker=[f"kafka://{address}" for address in broker.address.split(",")],
