@@ -201,10 +201,10 @@ def _folds(path: Path | None, dataset: "Dataset") -> "Folds":
 
 
 def _warn_if_seen(model: Path | None, dataset: "Dataset") -> None:
-    from stream_app.engine.loading import read_folder
+    from stream_app.engine.loading import DEFAULT_MODEL, read_folder
 
-    for source in read_folder(model)[0].training_data if model else ():
-        if source in dataset.sources:
+    for source in read_folder(model or DEFAULT_MODEL)[0].training_data:
+        if source.name.lower() in {own.name.lower() for own in dataset.sources}:
             log.warning(
                 "the model was trained on %s, so these scores may flatter it: cross-validate with --method", source.name
             )

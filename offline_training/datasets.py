@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -47,7 +48,14 @@ class Dataset:
     @property
     def users(self) -> list[str]:
         """Those who have both fixes and labels."""
-        return sorted(self.fix_counts().keys() & self.labels.user.tolist())
+        return sorted(self.fix_counts().keys() & self.label_rows)
+
+    @cached_property
+    def label_rows(self) -> dict[str, Array]:
+        """Each user's indices into `labels`, in order of start."""
+        order = np.lexsort((self.labels.start, self.labels.user))
+        users, firsts = np.unique(self.labels.user[order], return_index=True)
+        return dict(zip(users.tolist(), np.split(order, firsts)[1:], strict=True))
 
     def fix_counts(self) -> Counter[str]:
         """By user."""
@@ -79,7 +87,7 @@ class Dataset:
                 yield self.fixes.tracks[rows["track"][index[0]]], rows.take(index[is_first])
 
     def labels_of(self, user: str) -> Labels:
-        return self._labels_where(self.labels.user == user)
+        return self._labels_where(self.label_rows.get(user, np.empty(0, "i8")))
 
     def true_modes(self, user: str, times: Array, modes: Sequence[str]) -> Array:
         """For each of some sorted times, an index into `modes`, or `UNLABELLED` if the labels give none or several."""
