@@ -1,9 +1,11 @@
 """The web app."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import generate_latest
 from redis.exceptions import RedisClusterException, RedisError
@@ -35,6 +37,7 @@ def create_app(site: Site) -> FastAPI:
     app.add_middleware(_with_gateway, Ingest(site.tokens, site.publish, is_demo=site.demo is not None))
     for kind in (RedisError, RedisClusterException, TimeoutError):
         app.add_exception_handler(kind, _unavailable)
+    app.exception_handler(RequestValidationError)(_invalid)
     app.get("/health", tags=["access"])(health)
     app.get("/metrics", tags=["access"], response_class=PlainTextResponse)(metrics)
     app.include_router(sessions.router)
@@ -52,6 +55,12 @@ async def health(site: TheSite) -> str:
 async def metrics(_: Operator) -> bytes:
     """For Prometheus, with an operator's token."""
     return generate_latest()
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer quotes the input, and fails on a NaN or on half a surrogate pair."""
+    problems = [{key: problem[key] for key in ("type", "loc", "msg")} for problem in error.errors()]
+    return Response(json.dumps({"detail": problems}), 422, media_type="application/json")
 
 
 async def _unavailable(_: Request, error: Exception) -> Response:

@@ -59,10 +59,22 @@ class InputStream:
         await self._redis.xdel(self._stream, *backlog.entries)
 
 
-async def keep_rejections(redis: Client, prefix: str, messages: Sequence[Message]) -> None:
+class Rejections:
     """They hold the only copy of what could not be used, so that it can be sent again."""
-    async with redis.pipeline(transaction=False) as pipeline:
-        for key, own in groupby(messages, lambda message: f"{{{prefix}}}:rejected:".encode() + (message.key or b"")):
-            pipeline.rpush(key, *(message.value for message in own))
-            pipeline.ltrim(key, -KEPT_REJECTIONS, -1)
-        await pipeline.execute()
+
+    def __init__(self, redis: Client, prefix: str) -> None:
+        self._redis, self._stem = redis, f"{{{prefix}}}:rejected:".encode()
+
+    async def keep(self, messages: Sequence[Message]) -> None:
+        async with self._redis.pipeline(transaction=False) as pipeline:
+            for key, own in groupby(messages, self._key):
+                pipeline.rpush(key, *(message.value for message in own))
+                pipeline.ltrim(key, -KEPT_REJECTIONS, -1)
+            await pipeline.execute()
+
+    async def erase(self, messages: Sequence[Message]) -> None:
+        """Those of the users whom these messages are about."""
+        await self._redis.unlink(*map(self._key, messages))
+
+    def _key(self, message: Message) -> bytes:
+        return self._stem + (message.key or b"")

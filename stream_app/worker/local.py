@@ -9,7 +9,7 @@ from functools import partial
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
 from stream_app.store.directory import Directory, Layout
-from stream_app.store.input import InputStream, keep_rejections
+from stream_app.store.input import InputStream, Rejections
 from stream_app.store.partitions import Fenced
 from stream_app.wire import Message
 from stream_app.worker import metrics
@@ -18,6 +18,7 @@ from stream_app.worker.patience import patiently
 from stream_app.worker.setup import Setup
 
 LAYOUT = Layout("redis-stream", 1)
+ERASED = b'{"type":"erased"'
 CHORES_S = 1
 GATHER_S = 0.05  # a batch costs much the same for one record as for a hundred
 
@@ -26,7 +27,7 @@ class LocalLog:
     def __init__(self, redis: Client, prefix: str) -> None:
         self._stream = InputStream(redis, prefix)
         self._directory = Directory(redis, prefix)
-        self._keep_rejections = partial(keep_rejections, redis, prefix)
+        self._rejections = Rejections(redis, prefix)
         self._appended = asyncio.Event()
 
     async def claim(self) -> None:
@@ -40,7 +41,9 @@ class LocalLog:
             await self._stream.append(records)
             self._appended.set()
         if rejections := [message for message in messages if message.topic == "rejected"]:
-            await self._keep_rejections(rejections)
+            await self._rejections.keep(rejections)
+        if erasures := [message for message in messages if message.value.startswith(ERASED)]:
+            await self._rejections.erase(erasures)
 
     async def work(self, setup: Setup) -> None:
         """Process the stream until cancelled, which is safe at any point."""
