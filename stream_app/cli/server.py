@@ -1,6 +1,8 @@
 """`underway up`, `underway demo` and `underway serve`."""
 
 import functools
+import signal
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -77,7 +79,7 @@ def up(
     from stream_app.engine.loading import load_model
     from stream_app.server import launch
 
-    run(launch.up(web, display, storage, *transport, load_model(model), settings))
+    _run(launch.up(web, display, storage, *transport, load_model(model), settings))
 
 
 @reads_files
@@ -103,7 +105,7 @@ def demo(
     from stream_app.server import demo
 
     fixes = read_fixes(files, hints) if files else None
-    run(demo.demo(Address(port=0) if check else web, display, load_model(model), fixes, travellers, speed, check))
+    _run(demo.demo(Address(port=0) if check else web, display, load_model(model), fixes, travellers, speed, check))
 
 
 @uses_kafka
@@ -116,4 +118,10 @@ def serve(web: Address, display: Display, broker: Broker, redis: RedisUrl) -> No
     """
     from stream_app.server import launch
 
-    run(launch.serve(web, display, broker, redis))
+    _run(launch.serve(web, display, broker, redis))
+
+
+def _run(main: Coroutine[Any, Any, None]) -> None:
+    """Until the server is up, Ctrl-C ends the process at once: compiling would delay a cancellation, or lose it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    run(main)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from datetime import datetime, timedelta
@@ -17,7 +16,7 @@ from stream_app.engine.method import Model
 from stream_app.engine.settings import Settings
 from stream_app.replaying import replay_fixes
 from stream_app.server.address import Address
-from stream_app.server.launch import one_machine, operators_link
+from stream_app.server.launch import one_machine, operators_link, prepare
 from stream_app.server.running import run_site
 from stream_app.server.site import Site
 from stream_app.simulation import ZURICH, Phone, simulate
@@ -25,7 +24,6 @@ from stream_app.store.connection import Client, connect
 from stream_app.store.input import InputStream
 from stream_app.store.private import PrivateRedis
 from stream_app.wire import Publish, to_messages
-from stream_app.worker.partition import warm_up
 
 log = logging.getLogger("underway")
 PREFIX = "demo"
@@ -49,19 +47,16 @@ class Player:
     """Plays recordings one after another, and keeps their time."""
 
     def __init__(self, recordings: Iterator[Fixes], speed: float, head_start_s: float) -> None:
-        self._recordings, self._speed, self._head_start_s = recordings, speed, head_start_s
-        self._now_s = time.time()
+        self._recordings, self._speed = map(Fixes.by_time, recordings), speed
+        first = next(self._recordings)
+        times_ms = first.rows["time"]
+        early = int(np.searchsorted(times_ms, times_ms[0] + 1000 * head_start_s))
+        self.head_start = first[:early]
+        self._fixes: Fixes | None = first[early:]
+        self._now_s: float = times_ms.item(early) / 1000
 
     def now_s(self) -> float:
         return self._now_s
-
-    async def begin(self, publish: Publish) -> None:
-        fixes = next(self._recordings).by_time()
-        times_ms = fixes.rows["time"]
-        early = int(np.searchsorted(times_ms, times_ms[0] + 1000 * self._head_start_s))
-        await publish(to_messages(fixes[:early]))
-        self._fixes: Fixes | None = fixes[early:]
-        self._now_s = times_ms.item(early) / 1000
 
     async def play(self, publish: Publish) -> None:
         while self._fixes is not None:
@@ -69,7 +64,7 @@ class Player:
             async for count in replay_fixes(self._fixes, publish, self._speed):
                 sent = min(sent + count, len(times_ms))
                 self._now_s = times_ms.item(sent - 1) / 1000
-            self._fixes = await asyncio.to_thread(next, map(Fixes.by_time, self._recordings), None)
+            self._fixes = await asyncio.to_thread(next, self._recordings, None)
         log.info("Everything has been played. The dashboard stays until Ctrl-C.")
         await asyncio.Future()
 
@@ -78,16 +73,15 @@ async def demo(
     address: Address, display: Display, model: Model, files: Fixes | None, travellers: int, speed: float, check: bool
 ) -> None:
     """With `check`, stop once the beginning has been processed."""
-    player = Player(iter([files]), speed, 0) if files else Player(simulated_days(travellers), speed, HEAD_START_S)
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(address.listen())
+        prepare(model)
+        player = Player(iter([files]), speed, 0) if files else Player(simulated_days(travellers), speed, HEAD_START_S)
         private = PrivateRedis(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="underway-demo-"))))
         await stack.enter_async_context(private.running(durable=False))
         redis = await stack.enter_async_context(connect(private.url))
-        log.info("Starting; the first start compiles the engine, which takes up to a minute")
-        warm_up(model)
         publish, work = await one_machine(redis, PREFIX, model, SETTINGS)
-        await player.begin(publish)
+        await publish(to_messages(player.head_start))
         url, kind = address.url(listener.getsockname()[1]), "replayed" if files else "simulated"
         site = Site(redis, PREFIX, publish, url, display=display, demo=kind, now_s=player.now_s)
         if not check:

@@ -64,8 +64,7 @@ async def up(
         if broker:
             await _refuse_local_state(redis, prefix)
             publish = _homeward(await stack.enter_async_context(publisher(broker)), redis, prefix)
-        log.info("Starting; the first start compiles the engine, which takes up to a minute")
-        warm_up(model)
+        prepare(model)
         if broker:
             from stream_app.worker.agent import Options, run_worker  # Faust takes a second to import
 
@@ -75,6 +74,11 @@ async def up(
         site = await _site(redis, prefix, publish, url, display)
         await _greet(site, private)
         await run_site(site, listener, work, *([private.watch()] if private else []))
+
+
+def prepare(model: Model) -> None:
+    log.info("Starting; the first start compiles the engine, which takes up to a minute")
+    warm_up(model)
 
 
 async def one_machine(redis: Client, prefix: str, model: Model, settings: Settings) -> tuple[Publish, Job]:

@@ -1,6 +1,7 @@
 """Every route, with every kind of caller. The routes come from the app, so a new one is tested too."""
 
 import re
+import socket
 from pathlib import Path
 
 import httpx
@@ -9,6 +10,7 @@ import pytest
 import stream_app
 from stream_app.server.access import CSRF_HEADER
 from stream_app.server.guards import MAX_API_BODY_BYTES
+from stream_app.server.running import MAX_HEAD_BYTES
 from tests.gateway.senders import bearer, plain
 from tests.server.servers import Server, commute, data_folder
 from tests.support import eventually
@@ -136,6 +138,14 @@ def test_a_bad_user_is_refused(server, body):
 
 def test_a_large_body_is_refused(server):
     assert server.client.post("/api/tokens", json={"name": "a" * MAX_API_BODY_BYTES}).status_code == 413
+
+
+def test_endless_headers_are_cut_off(server):
+    for _ in range(3):  # the count starts again with each request of a connection
+        assert server.client.get("/health", headers={"X-Long": "a" * (MAX_HEAD_BYTES - 1000)}).status_code == 200
+    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=20) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nX-Long: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
+        assert connection.recv(1000).startswith(b"HTTP/1.1 400")
 
 
 def test_tokens_stay_out_of_the_log_and_referrers(server):

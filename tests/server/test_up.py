@@ -1,8 +1,13 @@
 """One machine: crashes, leftovers and second starts."""
 
+import asyncio
 import json
+import math
+import signal
 import threading
+import time
 from contextlib import suppress
+from itertools import islice
 
 import httpx
 import pytest
@@ -10,6 +15,7 @@ import redis as redis_py
 
 from stream_app.engine.events import Segment
 from stream_app.engine.loading import load_model
+from stream_app.server.demo import DAYS, HEAD_START_S, Player, simulated_days
 from stream_app.store.private import PrivateRedis
 from tests.gateway.senders import bearer, plain, traccar_form
 from tests.server.servers import Server, add_user, commute, data_folder, is_alive, underway
@@ -94,6 +100,18 @@ def test_a_first_session(data):
         assert "the private Redis has stopped" in server.output()
 
 
+def test_ctrl_c_while_starting_leaves_nothing(data):
+    server = Server("up", "--data", data)
+    try:
+        eventually(lambda: "Starting" in server.output())
+        children = server.children()
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(10)
+        eventually(lambda: not any(map(is_alive, children)), timeout_s=10)
+    finally:
+        server.process.kill()
+
+
 def test_mistakes_are_named(data, redis):
     mistakes = {
         ("--redis", redis.url, "--port", 0): "appendfsync always",
@@ -119,6 +137,23 @@ def test_the_demo_closes_segments_and_leaves_real_data_alone(data, redis):
             assert "rejected_total{" not in server.operator.get("/metrics").text
             server.interrupt()
         assert real.dbsize() == keys and not list(data.glob("[!.]*"))
+
+
+def test_the_demo_plays_day_after_day_in_the_past():
+    player, sent = Player(islice(simulated_days(2), DAYS - 2, None), math.inf, HEAD_START_S), []
+
+    async def publish(messages):
+        sent.extend(json.loads(message.value) for message in messages)
+
+    async def play():
+        task = asyncio.create_task(player.play(publish))
+        while sum("type" in item for item in sent) < 4 and not task.done():
+            await asyncio.sleep(0.05)
+
+    asyncio.run(play())
+    times_s = [item["time"] / 1000 for item in sent]
+    assert times_s == sorted(times_s) and times_s[-1] - times_s[0] > 86_400
+    assert times_s[-1] == player.now_s() < time.time()
 
 
 def test_the_demo_replays_files(tmp_path):
