@@ -18,7 +18,7 @@ ADVICE: dict[State, str] = {
     "ok": "A segment appears when the mode changes or a stay begins.",
     "no_fixes": "Nothing has arrived. Check the address and token in the app, and that the phone can reach the server.",
     "starting": "The first fixes have arrived. The device appears on the map once a few more have.",
-    "sparse": "Fixes are over two minutes apart: enough for a stay, too few for a trip. Make the app send more.",
+    "sparse": "Fixes are over two minutes apart: enough for a stay, too few for a trip. Raise the app's rate.",
     "coarse": "The phone reports too large an error, so its fixes are not used. Allow the app precise location.",
     "rejected": "The last thing that it sent could not be used.",
     "silent": "Nothing new for over ten minutes. The phone may be at rest, offline, or stopping the app to save power.",

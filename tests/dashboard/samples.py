@@ -8,7 +8,7 @@ from stream_app.simulation import START_MS
 from stream_app.wire import Message, Rejected, encode
 
 
-def segment(user, minute, mode="walk", *, revision=1, metres=1000, minutes=10, device=""):
+def segment(user, minute, mode="walk", *, revision=1, metres=1000, minutes=10, device="", closed_by="mode_change"):
     start_ms, here = START_MS + 60_000 * minute, (8.5 + minute % 100 / 1000, 47.37)
     event = Segment(
         id=identify("segment", (user, device), start_ms),
@@ -24,7 +24,7 @@ def segment(user, minute, mode="walk", *, revision=1, metres=1000, minutes=10, d
         duration_s=60 * minutes,
         distance_m=metres,
         fix_count=100,
-        closed_by="mode_change",
+        closed_by=closed_by,
         model="test",
         geometry=Point(here) if mode == "still" else LineString([here, (here[0] + 0.01, 47.38)]),
     )

@@ -41,6 +41,8 @@ def test_the_map_and_feed_are_pushed_and_resume_after_an_outage(web, page):
     page.get_by_role("button", name="Bus").click()
     wait_for_colour(page, "live", BUS, shown=False)
 
+    web.record(segment("ann", 60 * 10**6, "still", closed_by="end"))
+    expect(page.locator(".summary small")).to_have_text("of 1 device")
     web.record(*(live(f"crowd-{n}", "rail", lat=47.37 + n / 10_000) for n in range(300)))
     wait_for_colour(page, "live", RAIL)
 
@@ -48,7 +50,7 @@ def test_the_map_and_feed_are_pushed_and_resume_after_an_outage(web, page):
     expect(page.locator("#connection")).to_have_text("Reconnecting")
     web.record(segment("kim", 10, "bike"), segment("kim", 20, "rail"), segment("kim", 0, "car", revision=2))
     web.start()
-    expect(page.locator("#feed strong")).to_have_text(["Rail", "Bike", "Car"])
+    expect(page.locator("#feed strong")).to_have_text(["Rail", "Bike", "Stay", "Car"])
     expect(page.locator("#connection")).to_have_text("Live")
 
     web.run(web.site.tokens.revoke("boss"))

@@ -22,7 +22,12 @@ function start(session, about, recent) {
   const live = liveView(about.tiles);
   const connection = h("span.pill", { id: "connection", role: "status", "data-tone": "quiet" }, "Connecting");
   const frame = createFrame(
-    { live, day: dayView(source, about.tiles, fixedUser), split: splitView(source, fixedUser), status: statusView(source, fixedUser) },
+    {
+      live,
+      day: dayView(source, about.tiles, fixedUser),
+      split: splitView(source, fixedUser),
+      status: statusView(source, fixedUser),
+    },
     about.demo && h("span.demo", null, DEMOS[about.demo]),
     connection,
     h("button.plain", { onclick: signOut, title: `Signed in as ${session.name}` }, "Sign out"),

@@ -1,7 +1,7 @@
 // One person's day: a timeline, its stays and segments in a list, and a map.
 
 import { empty, figure, h, icon, latestOnly, show } from "./dom.js";
-import { clock, count, dateOf, distance, duration, longDate, midnight, sum } from "./format.js";
+import { clock, dateOf, distance, duration, longDate, midnight, sum } from "./format.js";
 import { address, personField } from "./frame.js";
 import { createMap, shapeOf } from "./map.js";
 import { badge, look, tint } from "./modes.js";
@@ -31,22 +31,37 @@ export function dayView(source, tiles, fixedUser) {
   });
   const go = (time) => (location.hash = address("day", { user, date: dateOf(time) }));
   const person = personField(source.people, "Person", (name) => (location.hash = address("day", { user: name })));
-  const date = h("input", { type: "date", "aria-label": "Day", onchange: () => date.value >= "1990" && go(`${date.value}T12:00`) });
+  const date = h("input", {
+    type: "date",
+    "aria-label": "Day",
+    onchange: () => date.value >= "1990" && go(`${date.value}T12:00`),
+  });
   const step = (name, path, onclick) => h("button.square", { title: name, "aria-label": name, onclick }, icon(path));
   const back = step("Earlier day", "M14.5 6l-6 6 6 6", () => earlier && go(Math.min(endOf(earlier) - 1, day - 1)));
   const forward = step("Later day", "M9.5 6l6 6-6 6", () => later && go(later));
   const [figures, list, timeline] = [h("div.figures"), h("div.scroll"), h("div.timeline")];
   const controls = h("div.controls", null, !fixedUser && person.element, back, date, forward);
-  const element = h("section.with-map", { id: "day" }, h("aside", null, controls, figures, list), map.element, timeline);
+  const element = h(
+    "section.with-map",
+    { id: "day" },
+    h("aside", null, controls, figures, list),
+    map.element,
+    timeline,
+  );
 
   const load = latestOnly(async (isStale) => {
     const name = user ?? (await source.people(""))[0];
     const newest = name != null && !day && (await source.last(name));
     const from = day ?? midnight(newest ? endOf(newest) - 1 : source.now());
     const to = midnight(from, 1);
-    const [found, before, after] = name != null
-      ? await Promise.all([source.segments(name, midnight(from, -LOOK_BACK_DAYS), to), source.last(name, from), source.first(name, to)])
-      : [[]];
+    const [found, before, after] =
+      name != null
+        ? await Promise.all([
+            source.segments(name, midnight(from, -LOOK_BACK_DAYS), to),
+            source.last(name, from),
+            source.first(name, to),
+          ])
+        : [[]];
     if (isStale()) return;
     const segments = found.filter((one) => endOf(one) > from || startOf(one) >= from);
     [user, day, earlier] = [name, from, before];
@@ -56,7 +71,10 @@ export function dayView(source, tiles, fixedUser) {
   });
 
   function draw(segments, to) {
-    const state = { place: JSON.stringify([user, day]), content: segments.map((one) => `${one.id}.${one.revision}`).join() };
+    const state = {
+      place: JSON.stringify([user, day]),
+      content: segments.map((one) => `${one.id}.${one.revision}`).join(),
+    };
     if (state.place === shown?.place && state.content === shown.content) return;
     if (state.place !== shown?.place) [person.input.value, date.value, map.touched] = [user ?? "", dateOf(day), false];
     shown = state;
@@ -69,8 +87,18 @@ export function dayView(source, tiles, fixedUser) {
       figure("Travel time", duration(sum(moving, (one) => one.duration_s))),
       figure("Trips", new Set(moving.map((one) => one.trip_id)).size),
     );
-    show(list, devices.map(([device, own]) => [devices.length > 1 && h("h3", null, device || "Unnamed device"), rows(own)]));
-    if (!segments.length) show(list, empty("Nothing on this day", earlier || later ? "The arrows lead to days with segments." : "No segment has closed yet."));
+    show(
+      list,
+      devices.map(([device, own]) => [devices.length > 1 && h("h3", null, device || "Unnamed device"), rows(own)]),
+    );
+    if (!segments.length)
+      show(
+        list,
+        empty(
+          "Nothing on this day",
+          earlier || later ? "The arrows lead to days with segments." : "No segment has closed yet.",
+        ),
+      );
     timeline.hidden = !segments.length;
     if (segments.length) show(timeline, h("h2", null, longDate(day)), bands(devices, day, to, choose));
     if (!map.touched) map.fit(shapes.flatMap(({ points }) => points));
@@ -80,7 +108,10 @@ export function dayView(source, tiles, fixedUser) {
   function rows(segments) {
     const items = segments.map((segment, i) => {
       const gapMs = i && startOf(segment) - endOf(segments[i - 1]);
-      return [gapMs > GAP_MS && h("li.gap", null, `Nothing recorded for ${duration(gapMs / 1000)}`), dayRow(segment, choose)];
+      return [
+        gapMs > GAP_MS && h("li.gap", null, `Nothing recorded for ${duration(gapMs / 1000)}`),
+        dayRow(segment, choose),
+      ];
     });
     return h("ol.rows.itinerary", null, items);
   }
@@ -117,7 +148,7 @@ export function dayView(source, tiles, fixedUser) {
 }
 
 function dayRow(segment, choose) {
-  const note = segment.mode === "unknown" ? `${count(segment.fix_count, "position")}, too few to tell` : alternatives(segment);
+  const note = segment.mode === "unknown" ? "too little to go on" : alternatives(segment);
   const button = h(
     "button.row",
     { "data-id": segment.id, onclick: () => choose(segment.id) },
@@ -140,15 +171,26 @@ function bands(devices, dayFrom, dayTo, choose) {
   const block = (segment) => {
     const place = { left: `${at(startOf(segment))}%`, width: `${at(endOf(segment)) - at(startOf(segment))}%` };
     const title = `${look(segment.mode).name}, ${span(segment)}`;
-    const attributes = { title, "data-id": segment.id, "data-mode": segment.mode, style: { ...tint(segment.mode), ...place } };
+    const attributes = {
+      title,
+      "data-id": segment.id,
+      "data-mode": segment.mode,
+      style: { ...tint(segment.mode), ...place },
+    };
     return h("span", { ...attributes, onclick: () => choose(segment.id) }, icon(look(segment.mode).path));
   };
-  const stepMs = HOUR_MS * [0.25, 0.5, 1, 2, 3, 4, 6].find((hours) => (to - from) / (hours * HOUR_MS) <= (innerWidth < 800 ? 5 : 10));
+  const stepMs =
+    HOUR_MS *
+    [0.25, 0.5, 1, 2, 3, 4, 6].find((hours) => (to - from) / (hours * HOUR_MS) <= (innerWidth < 800 ? 5 : 10));
   const ticks = Array.from({ length: Math.floor((to - from) / stepMs) + 1 }, (_, i) => from + i * stepMs);
   return h(
     "div",
     { "aria-hidden": "true" },
     devices.map(([, own]) => h("div.band", null, own.map(block))),
-    h("div.ticks", null, ticks.map((time) => h("span", { style: { left: `${at(time)}%` } }, clock(time)))),
+    h(
+      "div.ticks",
+      null,
+      ticks.map((time) => h("span", { style: { left: `${at(time)}%` } }, clock(time))),
+    ),
   );
 }

@@ -29,7 +29,8 @@ export function show(element, ...children) {
 }
 
 /** A stroked drawing on a grid of 24. */
-export const icon = (path) => svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: path }));
+export const icon = (path) =>
+  svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: path }));
 
 export const empty = (title, ...text) => h("div.empty", null, h("strong", null, title), h("p", null, text));
 

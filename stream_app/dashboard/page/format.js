@@ -17,7 +17,9 @@ export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 60) return `${Math.round(seconds)} s`;
   if (minutes < 60) return `${minutes} min`;
-  return minutes % 60 && minutes < 6000 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${number(minutes / 60)} h`;
+  return minutes % 60 && minutes < 6000
+    ? `${Math.floor(minutes / 60)} h ${minutes % 60} min`
+    : `${number(minutes / 60)} h`;
 }
 
 export function mass(grams) {
@@ -38,4 +40,5 @@ export function midnight(time, days = 0) {
 }
 
 /** A time's local date as YYYY-MM-DD. */
-export const dateOf = (time) => new Date(new Date(time) - 60000 * new Date(time).getTimezoneOffset()).toISOString().slice(0, 10);
+export const dateOf = (time) =>
+  new Date(new Date(time) - 60000 * new Date(time).getTimezoneOffset()).toISOString().slice(0, 10);

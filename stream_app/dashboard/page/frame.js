@@ -19,8 +19,18 @@ export function createFrame(views, ...extras) {
   const logo = h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" });
   show(
     document.body,
-    h("header", null, h("h1", null, logo, "Underway"), h("nav", { "aria-label": "Views" }, links), h("div.extras", null, extras)),
-    h("main", null, names.map((name) => views[name].element)),
+    h(
+      "header",
+      null,
+      h("h1", null, logo, "Underway"),
+      h("nav", { "aria-label": "Views" }, links),
+      h("div.extras", null, extras),
+    ),
+    h(
+      "main",
+      null,
+      names.map((name) => views[name].element),
+    ),
   );
   let current;
 
@@ -43,7 +53,11 @@ export function createFrame(views, ...extras) {
 /** A field for a user's name, with suggestions from `people(prefix)`. */
 export function personField(people, placeholder, onchoose) {
   const options = h("datalist", { id: `people-${(personField.count = (personField.count ?? 0) + 1)}` });
-  const suggest = async () => show(options, (await people(input.value)).map((value) => h("option", { value })));
+  const suggest = async () =>
+    show(
+      options,
+      (await people(input.value)).map((value) => h("option", { value })),
+    );
   const onchange = () => onchoose(input.value || null);
   const attributes = { type: "search", list: options.id, placeholder, "aria-label": "Person", maxlength: 128 };
   const input = h("input", { ...attributes, autocapitalize: "off", onfocus: suggest, oninput: suggest, onchange });

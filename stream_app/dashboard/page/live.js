@@ -24,7 +24,12 @@ export function liveView(tiles) {
   const map = createMap({
     label: "Map of everyone under way",
     tiles,
-    ground: (pen, view) => paintTraces(pen, view, [...closed.values()].filter(({ segment }) => !hidden.has(segment.mode))),
+    ground: (pen, view) =>
+      paintTraces(
+        pen,
+        view,
+        [...closed.values()].filter(({ segment }) => !hidden.has(segment.mode)),
+      ),
     figures,
     targets: () => inView,
     extent: () => extent(0),
@@ -60,7 +65,9 @@ export function liveView(tiles) {
 
   /** Opposite corners of where everyone is, without a share of the furthest on each side. */
   function extent(share) {
-    const points = tracks.size ? [...tracks.values()].map(({ to }) => to) : [...closed.values()].flatMap((one) => one.points);
+    const points = tracks.size
+      ? [...tracks.values()].map(({ to }) => to)
+      : [...closed.values()].flatMap((one) => one.points);
     const [xs, ys] = [0, 1].map((axis) => Float64Array.from(points, (point) => point[axis]).sort());
     const skipped = Math.floor(points.length * share);
     return points.length ? [skipped, points.length - 1 - skipped].map((i) => [xs[i], ys[i]]) : [];
@@ -71,7 +78,11 @@ export function liveView(tiles) {
     track.choose = () => (location.hash = dayOf(track.event, track.event.time));
     track.describe = () => {
       const { mode, confidence } = track.event;
-      return [h("strong", null, who(track.event)), look(mode).name, mode !== "still" && confidence > 0 && ` so far, ${percent(confidence)}`];
+      return [
+        h("strong", null, who(track.event)),
+        look(mode).name,
+        mode !== "still" && confidence > 0 && ` so far, ${percent(confidence)}`,
+      ];
     };
     return track;
   }
@@ -85,7 +96,14 @@ export function liveView(tiles) {
       if (beside(point, track.at)[0] !== point[0]) Object.assign(track, { at: [...point], trail: [] }); // over the date line
       if (track.trail.push({ point, mode: event.mode }) > TRAIL) track.trail.shift();
       const glideMs = Math.min(GLIDE_MS, 1.2 * (now - track.movedAt) + 1);
-      Object.assign(track, { event, from: [...track.at], to: point, movedAt: now, glideMs, heardAt: Date.now() - 1000 * event.age_s });
+      Object.assign(track, {
+        event,
+        from: [...track.at],
+        to: point,
+        movedAt: now,
+        glideMs,
+        heardAt: Date.now() - 1000 * event.age_s,
+      });
     }
     changed = true;
     map.redraw(false);
@@ -104,17 +122,28 @@ export function liveView(tiles) {
 
   function summarise() {
     const counts = new Map(ORDER.map((mode) => [mode, 0]));
+    const ends = [...closed.values()].filter(({ segment }) => segment.closed_by === "end");
+    const endedAt = new Map(ends.map(({ segment }) => [nameOf(segment), Date.parse(segment.end)]));
     for (const [name, { event, heardAt }] of tracks) {
-      if (Date.now() - heardAt > UNDER_WAY_MS) changed = tracks.delete(name);
+      const hasEnded = endedAt.has(name) && endedAt.get(name) >= Date.parse(event.time);
+      if (hasEnded || Date.now() - heardAt > UNDER_WAY_MS) changed = tracks.delete(name);
       else counts.set(event.mode, (counts.get(event.mode) ?? 0) + 1);
     }
     if (!changed) return;
     changed = false;
     const moving = sum([...counts], ([mode, many]) => (mode === "still" ? 0 : many));
-    show(headline, h("strong", null, number(moving)), " under way", h("small", null, `of ${count(tracks.size, "device")}`));
+    show(
+      headline,
+      h("strong", null, number(moving)),
+      " under way",
+      h("small", null, `of ${count(tracks.size, "device")}`),
+    );
     const shown = [...counts].filter(([mode, many]) => many || !["air", "unknown"].includes(mode));
     if (shown.map(([mode]) => mode).join() !== [...legend.children].map((chip) => chip.value).join()) {
-      show(legend, shown.map(([mode]) => chip(mode)));
+      show(
+        legend,
+        shown.map(([mode]) => chip(mode)),
+      );
     }
     shown.forEach(([, many], i) => show(legend.children[i].lastChild, number(many)));
     follow();
@@ -124,7 +153,8 @@ export function liveView(tiles) {
   /** Until the viewer moves the map, it takes in a crowd that has grown, or one that has left the picture. */
   function follow() {
     const size = tracks.size || closed.size / TRACES;
-    if (map.touched || element.hidden || !(size > 1.5 * fitted || (tracks.size && !inView.length && !hidden.size))) return;
+    if (map.touched || element.hidden || !(size > 1.5 * fitted || (tracks.size && !inView.length && !hidden.size)))
+      return;
     fitted = size;
     map.fit(extent(0.04));
   }
@@ -143,7 +173,7 @@ export function liveView(tiles) {
   const element = h("section.with-map", { id: "live" }, map.element, side);
   setInterval(summarise, 500);
   summarise();
-  return { element, move, close };
+  return { element, move, close, open: () => (changed = true) };
 }
 
 function feedRow(segment, isNew) {

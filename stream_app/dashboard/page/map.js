@@ -29,7 +29,10 @@ export function shapeOf(segment) {
  * `targets` gives what can be pointed at, as {at, describe, choose}; `extent` the points that Fit shows.
  */
 export function createMap({ label, tiles, ground, figures, targets, extent }) {
-  const surface = h("div.surface", { role: "application", "aria-label": `${label}. Arrow keys pan; plus and minus zoom.` });
+  const surface = h("div.surface", {
+    role: "application",
+    "aria-label": `${label}. Arrow keys pan; plus and minus zoom.`,
+  });
   const [lower, upper] = [h("canvas"), h("canvas")];
   const tip = h("div.tip", { hidden: "" });
   const tool = (name, path, onclick) => h("button", { title: name, "aria-label": name, onclick }, icon(path));
@@ -119,7 +122,8 @@ export function createMap({ label, tiles, ground, figures, targets, extent }) {
     surface.style.cursor = target ? "pointer" : "";
     if (target) show(tip, target.describe()).style.translate = `calc(${x}px - 50%) calc(${y - 18}px - 100%)`;
   });
-  for (const type of ["pointerdown", "wheel", "keydown"]) surface.addEventListener(type, byHand, { passive: true, capture: true });
+  for (const type of ["pointerdown", "wheel", "keydown"])
+    surface.addEventListener(type, byHand, { passive: true, capture: true });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw());
   new ResizeObserver(() => {
     leaflet.invalidateSize();

@@ -20,7 +20,13 @@ function trace(pen, view, points) {
 }
 
 function stroke(pen, colour, width, alpha = 1) {
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha, lineJoin: "round", lineCap: "round" });
+  Object.assign(pen, {
+    strokeStyle: colour,
+    lineWidth: width,
+    globalAlpha: alpha,
+    lineJoin: "round",
+    lineCap: "round",
+  });
   pen.stroke();
   pen.globalAlpha = 1;
 }
@@ -72,13 +78,14 @@ export function paintGrid(pen, view) {
 export function paintTraces(pen, view, shapes) {
   for (const { segment, points } of shapes) {
     trace(pen, view, points);
-    stroke(pen, look(segment.mode).colour, 1.6, 0.38);
+    stroke(pen, look(segment.mode).colour, 1.4, 0.28);
   }
 }
 
 export function paintRoute(pen, view, shapes, chosen) {
   const lines = shapes.filter(({ points }) => points.length > 1);
-  for (const { segment, points } of [...lines.filter((one) => one.segment.id !== chosen), ...lines.filter((one) => one.segment.id === chosen)]) {
+  lines.sort((a, b) => (a.segment.id === chosen) - (b.segment.id === chosen));
+  for (const { segment, points } of lines) {
     const width = segment.id === chosen ? 7 : 4.5;
     trace(pen, view, points);
     stroke(pen, view.halo, width + 3.5);
@@ -89,7 +96,12 @@ export function paintRoute(pen, view, shapes, chosen) {
   for (const { segment, points, middle } of shapes) {
     const long = Math.hypot(points[0][0] - middle[0], points[0][1] - middle[1]) * view.scale > 26;
     if (long || points.length === 1 || segment.id === chosen) {
-      stamp(pen, view, middle, sprite(segment.mode, segment.id === chosen ? 14 : 11, view.halo));
+      stamp(
+        pen,
+        view,
+        middle,
+        sprite(segment.mode, segment.id === chosen ? 14 : points.length === 1 ? 8.5 : 11, view.halo),
+      );
     }
   }
 }
@@ -98,15 +110,26 @@ export function paintTracks(pen, view, tracks) {
   const rests = ({ event }) => event.mode === "still";
   const restingFirst = tracks.filter(rests).concat(tracks.filter((track) => !rests(track)));
   if (tracks.length > CROWD) return paintCrowd(pen, view, restingFirst);
-  for (const { trail, at } of tracks) {
-    for (let i = 1; i < trail.length; i++) {
-      const recency = (i + 1) / trail.length;
-      trace(pen, view, [trail[i - 1].point, i + 1 === trail.length ? at : trail[i].point]);
-      stroke(pen, look(trail[i].mode).colour, 1.5 + 2.5 * recency, 0.25 + 0.75 * recency);
-    }
-  }
+  for (const track of tracks) paintTrail(pen, view, track);
   const radius = view.width < 600 && tracks.length > 40 ? 5 : 11;
-  for (const { event, at } of restingFirst) stamp(pen, view, at, sprite(event.mode, event.mode === "still" ? 4 : radius, view.halo));
+  for (const { event, at } of restingFirst)
+    stamp(pen, view, at, sprite(event.mode, event.mode === "still" ? 4 : radius, view.halo));
+}
+
+/** One stroke for each run of a mode, which fades towards the trail's old end. */
+function paintTrail(pen, view, { trail, at }) {
+  const points = [...trail.slice(0, -1).map(({ point }) => point), at];
+  const ends = [points[0], at].flatMap(([x, y]) => [view.x(x), view.y(y)]);
+  if (Math.hypot(ends[2] - ends[0], ends[3] - ends[1]) < 8) return; // the marker would cover it
+  for (let first = 0, i = 1; i < trail.length; i++) {
+    if (trail[i + 1]?.mode === trail[i].mode) continue;
+    const fade = pen.createLinearGradient(...ends);
+    fade.addColorStop(0, `${look(trail[i].mode).colour}40`);
+    fade.addColorStop(0.7, look(trail[i].mode).colour);
+    trace(pen, view, points.slice(first, i + 1));
+    stroke(pen, fade, 3.5);
+    first = i;
+  }
 }
 
 /** Copies the dots' pixels by hand, since a call to the canvas for each would take most of a frame. */
@@ -115,7 +138,8 @@ function paintCrowd(pen, view, tracks) {
   if (sheet?.width !== width || sheet.height !== height) sheet = pen.createImageData(width, height);
   const [pixels, dots, ratio] = [new Uint32Array(sheet.data.buffer).fill(0), new Map(), devicePixelRatio];
   for (const { event, at } of tracks) {
-    if (!dots.has(event.mode)) dots.set(event.mode, pixelsOf(sprite(event.mode, event.mode === "still" ? 2 : 3, view.halo)));
+    if (!dots.has(event.mode))
+      dots.set(event.mode, pixelsOf(sprite(event.mode, event.mode === "still" ? 2 : 3, view.halo)));
     const { size, dot } = dots.get(event.mode);
     const left = Math.round(view.x(at[0]) * ratio - size / 2);
     const top = Math.round(view.y(at[1]) * ratio - size / 2);
@@ -131,5 +155,8 @@ function paintCrowd(pen, view, tracks) {
 
 function pixelsOf(canvas) {
   const size = canvas.width;
-  return (canvas.pixels ??= { size, dot: new Uint32Array(canvas.getContext("2d").getImageData(0, 0, size, size).data.buffer) });
+  return (canvas.pixels ??= {
+    size,
+    dot: new Uint32Array(canvas.getContext("2d").getImageData(0, 0, size, size).data.buffer),
+  });
 }

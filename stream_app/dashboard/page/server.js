@@ -25,7 +25,8 @@ export const server = (now) => ({
   devices: (user, cursor) => get("devices", { user, cursor }),
   async segments(user, from, to) {
     const [found, period] = [[], { user, from: iso(from), to: iso(to), limit: 1000 }];
-    for (let page = {}; page.next !== null; found.push(...page.items)) page = await get("segments", { ...period, cursor: page.next });
+    for (let page = {}; page.next !== null; found.push(...page.items))
+      page = await get("segments", { ...period, cursor: page.next });
     return found;
   },
 });

@@ -16,7 +16,11 @@ const MEASURES = [
 export function splitView(source, fixedUser) {
   let [user, period] = [null, "all"];
   const [periods, body] = [h("div.choices", { role: "group", "aria-label": "Period" }), h("div.cards")];
-  const person = personField(source.people, "Everyone", (name) => (location.hash = address("split", { user: name, period })));
+  const person = personField(
+    source.people,
+    "Everyone",
+    (name) => (location.hash = address("split", { user: name, period })),
+  );
 
   const refresh = latestOnly(async (isStale) => {
     const days = PERIODS[period][1];
@@ -25,9 +29,13 @@ export function splitView(source, fixedUser) {
   });
 
   function open(parameters) {
-    [user, period] = [fixedUser ?? parameters.user, Object.hasOwn(PERIODS, parameters.period) ? parameters.period : "all"];
+    [user, period] = [
+      fixedUser ?? parameters.user,
+      Object.hasOwn(PERIODS, parameters.period) ? parameters.period : "all",
+    ];
     person.input.value = user ?? "";
-    const link = ([name, [label]]) => h("a", { href: address("split", { user, period: name }), "aria-current": name === period }, label);
+    const link = ([name, [label]]) =>
+      h("a", { href: address("split", { user, period: name }), "aria-current": name === period }, label);
     show(periods, Object.entries(PERIODS).map(link));
     refresh();
   }
@@ -40,7 +48,8 @@ export const splitSheet = (body, ...controls) =>
 
 export function splitCards({ modes, co2_source }) {
   const moving = modes.filter(({ mode }) => mode !== "still");
-  if (!moving.length) return h("div.card", null, empty("No travel in this period", "Stays do not count towards the split."));
+  if (!moving.length)
+    return h("div.card", null, empty("No travel in this period", "Stays do not count towards the split."));
   const [metres, seconds, grams] = MEASURES.map(([, value]) => sum(moving, value));
   const stays = modes.find(({ mode }) => mode === "still");
   const rated = moving.filter(({ co2_g }) => co2_g !== null);
@@ -50,22 +59,49 @@ export function splitCards({ modes, co2_source }) {
     h(
       "div.card.figures",
       null,
-      figure("Distance", distance(metres), count(sum(moving, (total) => total.segments), "segment")),
+      figure(
+        "Distance",
+        distance(metres),
+        count(
+          sum(moving, (total) => total.segments),
+          "segment",
+        ),
+      ),
       figure("Travel time", duration(seconds), stays && `and ${duration(stays.duration_s)} in stays`),
       figure("Estimated CO₂e", mass(grams), ratedKm ? `${number(grams / ratedKm)} g a kilometre` : null),
     ),
-    h("div.card.shares", null, MEASURES.map(([name, value]) => shares(name, moving, value))),
+    h(
+      "div.card.shares",
+      null,
+      MEASURES.map(([name, value]) => shares(name, moving, value)),
+    ),
     h(
       "div.card",
       null,
       h(
         "table.numbers",
         null,
-        h("thead", null, h("tr", null, ["Mode", ...MEASURES.map(([name]) => name)].map((name) => h("th", null, name)))),
-        h("tbody", null, moving.map((total) => tableRow(total, [metres, seconds, grams]))),
+        h(
+          "thead",
+          null,
+          h(
+            "tr",
+            null,
+            ["Mode", ...MEASURES.map(([name]) => name)].map((name) => h("th", null, name)),
+          ),
+        ),
+        h(
+          "tbody",
+          null,
+          moving.map((total) => tableRow(total, [metres, seconds, grams])),
+        ),
       ),
     ),
-    h("p.note", null, `Emissions are distance times grams of CO₂ equivalent for a passenger and kilometre: ${factors.join(", ")}. Source: ${co2_source}.`),
+    h(
+      "p.note",
+      null,
+      `Emissions are distance times grams of CO₂ equivalent for a passenger and kilometre: ${factors.join(", ")}. Source: ${co2_source}.`,
+    ),
   ];
 }
 
@@ -73,7 +109,10 @@ function shares(name, totals, value) {
   const whole = sum(totals, value);
   const part = (total) => {
     const share = percent(value(total) / whole);
-    const attributes = { title: `${look(total.mode).name} ${share}`, style: { ...tint(total.mode), flex: `${value(total) / whole} 0 0` } };
+    const attributes = {
+      title: `${look(total.mode).name} ${share}`,
+      style: { ...tint(total.mode), flex: `${value(total) / whole} 0 0` },
+    };
     return h("span", attributes, icon(look(total.mode).path), h("b", null, share));
   };
   return [h("h3", null, name), h("div.bar", { "aria-hidden": "true" }, totals.filter(value).map(part))];
@@ -81,7 +120,9 @@ function shares(name, totals, value) {
 
 function tableRow(total, wholes) {
   const cells = MEASURES.map(([, value, format], i) =>
-    value(total) === null ? h("td", { title: "No emission factor" }, "–", h("small")) : h("td", null, format(value(total)), h("small", null, percent(value(total) / (wholes[i] || 1)))),
+    value(total) === null
+      ? h("td", { title: "No emission factor" }, "–", h("small"))
+      : h("td", null, format(value(total)), h("small", null, percent(value(total) / (wholes[i] || 1)))),
   );
   return h("tr", { "data-mode": total.mode }, h("th", { scope: "row" }, named(total.mode)), cells);
 }

@@ -26,7 +26,10 @@ export function statusView(source, fixedUser) {
     if (isStale()) return;
     if (status) show(workers, workerCards(status));
     const rank = ({ state }) => Object.keys(STATES).indexOf(state);
-    const links = [cursor && h("a", { href: "#status" }, "First page"), page.next && h("a", { href: address("status", { cursor: page.next }) }, "Next page")];
+    const links = [
+      cursor && h("a", { href: "#status" }, "First page"),
+      page.next && h("a", { href: address("status", { cursor: page.next }) }, "Next page"),
+    ];
     show(
       devices,
       page.items.length
@@ -43,7 +46,13 @@ export function statusView(source, fixedUser) {
   }
 
   const title = (text, ...more) => h("div.title", null, h("h2", null, text), more);
-  const element = h("section.sheet", { id: "status" }, !fixedUser && [title("Processing"), workers], title("Devices", !fixedUser && person.element), devices);
+  const element = h(
+    "section.sheet",
+    { id: "status" },
+    !fixedUser && [title("Processing"), workers],
+    title("Devices", !fixedUser && person.element),
+    devices,
+  );
   return { element, open, refresh };
 }
 
@@ -53,20 +62,32 @@ function workerCards({ step_s, fixes, segments, rejected, rejected_by_reason, la
   const unattended = lags.filter((lag) => lag === null).length;
   const attended = lags.length - unattended;
   const reasons = Object.entries(rejected_by_reason);
-  const problem = !attended ? "No worker is reporting." : unattended ? `No worker for ${count(unattended, "partition")}.` : null;
+  const problem = !attended
+    ? "No worker is reporting."
+    : unattended
+      ? `No worker for ${count(unattended, "partition")}.`
+      : null;
   return [
     h("div.card", null, figure("Fixes a second", rough(rate(fixes))), chart(fixes, step_s)),
     h("div.card", null, figure("Segments a minute", rough(60 * rate(segments))), chart(segments, step_s)),
     h(
       "div.card",
       { id: "lag" },
-      figure("Lag", attended ? number(sum(lags, Number)) : "–", attended ? `records waiting in ${count(attended, "partition")}` : null),
+      figure(
+        "Lag",
+        attended ? number(sum(lags, Number)) : "–",
+        attended ? `records waiting in ${count(attended, "partition")}` : null,
+      ),
       problem ? h("p.problem", null, problem) : h("p.note", null, "Every partition has a worker."),
     ),
     h(
       "div.card",
       { id: "rejections" },
-      figure("Rejected", number(sum(reasons, ([, many]) => many)), reasons.map(([reason, many]) => `${reason.replaceAll("_", " ")} ${number(many)}`).join(", ")),
+      figure(
+        "Rejected",
+        number(sum(reasons, ([, many]) => many)),
+        reasons.map(([reason, many]) => `${reason.replaceAll("_", " ")} ${number(many)}`).join(", "),
+      ),
       chart(rejected, step_s),
     ),
   ];
@@ -76,7 +97,12 @@ function chart(values, stepS) {
   const top = Math.max(...values, 1);
   const line = `M${values.map((value, i) => `${i} ${39 - (37 * value) / top}`).join("L")}`;
   const attributes = { viewBox: `0 0 ${values.length - 1} 40`, preserveAspectRatio: "none", "aria-hidden": "true" };
-  const drawing = svg("svg", attributes, svg("path", { class: "area", d: `${line}V40H0z` }), svg("path", { class: "line", d: line }));
+  const drawing = svg(
+    "svg",
+    attributes,
+    svg("path", { class: "area", d: `${line}V40H0z` }),
+    svg("path", { class: "line", d: line }),
+  );
   return h("div.chart", null, drawing, h("small", null, `last ${(values.length * stepS) / 60} minutes`));
 }
 
