@@ -57,7 +57,12 @@ class Campaign:
         self.fixes = Fixes([(f"{user}-{self.rounds}", device) for user, device in fixes.tracks], fixes.rows)
         self.file = self.services.folder / "round.jsonl"
         self.file.write_bytes(b"\n".join(message.value for message in to_messages(self.fixes)))
-        self.expected |= distinct(map(json.loads, subprocess.check_output([UNDERWAY, "label", self.file]).splitlines()))
+        self.expected |= distinct(
+            map(
+                json.loads,
+                subprocess.check_output([UNDERWAY, "label", self.file], stderr=subprocess.DEVNULL).splitlines(),
+            )
+        )
         while len(self.workers) < 2:
             self.workers.append(self.started())
 
@@ -110,12 +115,14 @@ class Campaign:
     def restart(self, service: Any) -> None:
         self.flow()
         service.stop()
-        time.sleep(self.chance.uniform(0, 2))
+        time.sleep(self.chance.uniform(0, 10))
         service.start()
 
     def poison(self) -> None:
         self.flow()
-        self.deployment.publish([Message("fixes", self.chance.choice(self.fixes.tracks)[0].encode(), v) for v in POISON])
+        self.deployment.publish(
+            [Message("fixes", self.chance.choice(self.fixes.tracks)[0].encode(), v) for v in POISON]
+        )
 
     def abort(self) -> None:
         """The travellers' last fixes, early: if they were read, all the others would be late."""

@@ -38,7 +38,9 @@ async def play(deployment: Deployment, fixes: Fixes, rate: int) -> tuple[list[fl
     """Returns the watched events' delays, from when their fix was due to be sent, and the lag every ten seconds."""
     broker, waiting, part = deployment.broker, deciding_rows(fixes), rate // SLICES
     delays_s, lags = [], []
-    subscriber = connected(AIOKafkaConsumer, broker, broker.topic("segments"), broker.topic("live"), fetch_max_wait_ms=100)
+    subscriber = connected(
+        AIOKafkaConsumer, broker, broker.topic("segments"), broker.topic("live"), fetch_max_wait_ms=100
+    )
     async with publisher(broker) as publish, subscriber as consumer:
 
         async def listen() -> None:
@@ -76,7 +78,9 @@ def main() -> None:
         before_s = rig.cpu_s(worker), rig.cpu_s(services.redis.process)
         delays_s, lags = uvloop.run(play(deployment, fixes, arguments.phones))
         worker_s, redis_s = rig.cpu_s(worker) - before_s[0], rig.cpu_s(services.redis.process) - before_s[1]
-    print(f"{len(fixes):,} fixes in {arguments.seconds} s, using {worker_s / arguments.seconds:.2f} cores in the worker")
+    print(
+        f"{len(fixes):,} fixes in {arguments.seconds} s, using {worker_s / arguments.seconds:.2f} cores in the worker"
+    )
     print(f"and {redis_s / arguments.seconds:.2f} in Redis: {len(fixes) / (worker_s + redis_s):,.0f} per CPU-second")
     median_s, slow_s, slowest_s = np.percentile(delays_s, [50, 99, 100])
     print(f"{len(delays_s):,} events timed: median {median_s:.2f} s, 99% {slow_s:.2f} s, slowest {slowest_s:.2f} s")

@@ -62,14 +62,18 @@ async def measure(redis: Client) -> None:
                 await feed(one, week[first : first + 720], 360)
                 peaks[-1] = max(peaks[-1], await stored_kb(redis, f"{{{style}:0}}*"))
             sizes.append(resident_kb())
-        print(f"  {style:9}", *(f"{peak:.0f} ({size - sizes[0]:+.0f})" for peak, size in zip(peaks, sizes, strict=True)))
+        print(
+            f"  {style:9}", *(f"{peak:.0f} ({size - sizes[0]:+.0f})" for peak, size in zip(peaks, sizes, strict=True))
+        )
 
     fixes, many = rig.crowd(PHONES, 1800), await partition("crowd")
     await feed(await partition("warm"), fixes[: 4 * BATCH])
     before_kb = resident_kb()
     await feed(many, fixes)
     worker_kb, redis_kb = (resident_kb() - before_kb) / PHONES, await stored_kb(redis, "{crowd:0}*") / PHONES
-    print(f"{PHONES:,} tracks after half an hour at 1 Hz: {worker_kb:.1f} KB each in the worker, {redis_kb:.1f} in Redis")
+    print(
+        f"{PHONES:,} tracks after half an hour at 1 Hz: {worker_kb:.1f} KB each in the worker, {redis_kb:.1f} in Redis"
+    )
 
     print("History, in KB for each user and day: segments, and fixes")
     for interval_s in (1, 10, 60):

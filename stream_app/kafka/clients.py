@@ -30,8 +30,12 @@ async def connected(kind: Any, broker: Broker, *topics: str, **options: Any) -> 
             raise UnderwayError(_advice(broker, error)) from error
         yield client
     finally:
-        with suppress(TimeoutError):  # a client that cannot reach its broker would wait for ever to say goodbye
-            await asyncio.wait_for(client.close() if kind is AIOKafkaAdminClient else client.stop(), 3)
+        await close(client)
+
+
+async def close(client: Any) -> None:
+    with suppress(TimeoutError):  # a client that cannot reach its broker would wait for ever to say goodbye
+        await asyncio.wait_for(client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop(), 3)
 
 
 def _advice(broker: Broker, error: Exception) -> str:

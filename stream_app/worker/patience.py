@@ -19,6 +19,7 @@ REDIS_OUTAGES = (
     redis.RedisClusterException,
     redis.TryAgainError,
 )
+KAFKA_OUTAGES = (kafka.KafkaTimeoutError, kafka.OutOfOrderSequenceNumber, kafka.ProducerClosed, TimeoutError)
 
 
 def trouble(error: Exception) -> str | None:
@@ -28,7 +29,7 @@ def trouble(error: Exception) -> str | None:
     if isinstance(error, REDIS_OUTAGES) or (isinstance(error, redis.ResponseError) and "MISCONF" in str(error)):
         return f"Redis is unavailable ({type(error).__name__})"
     is_retriable = isinstance(error, kafka.KafkaError) and error.retriable
-    if is_retriable or isinstance(error, kafka.KafkaTimeoutError | TimeoutError):
+    if is_retriable or isinstance(error, KAFKA_OUTAGES):
         return f"Kafka is unavailable ({type(error).__name__})"
     return None
 
