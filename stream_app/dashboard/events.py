@@ -40,7 +40,7 @@ async def events(
     live: Annotated[bool, Query(description="Whether to send positions too.")] = True,
     last_event_id: Annotated[str | None, Header(description="Overrides `after`.")] = None,
 ) -> EventStream:
-    """`segment` events as segments close, `live` events with arrays of positions, and `ready` when there is neither."""
+    """`segment` events as segments close or are corrected, `erased`, `live` with arrays of positions, and `ready`."""
     given = last_event_id or after
     cursor = parse_cursor(given, len(reader.shards(user))) if given else await reader.now(user)
 
@@ -61,10 +61,10 @@ async def _follow(reader: Reader, user: str | None, cursor: Cursor, live: bool) 
     positions: list[Entry] = []
     yield b"retry: 1000\n" + _ready(cursor)
     while True:
-        segments, cursor = await reader.changes("segments", user, cursor, SEGMENTS_AT_ONCE)
+        news, cursor = await reader.news(user, cursor, SEGMENTS_AT_ONCE)
         if live:
             positions, seen = await reader.changes("live", user, seen)
-        parts = [b"event: segment\ndata: %b\n\n" % entry.value for entry in segments]
+        parts = [b"event: %b\ndata: %b\n\n" % (b"segment" if one.name else b"erased", one.value) for one in news]
         if parts:  # the id comes with the last, so a broken connection can repeat segments but not skip any
             parts[-1] = b"id: %b\n%b" % (cursor_text(cursor).encode(), parts[-1])
         if positions:
@@ -72,7 +72,7 @@ async def _follow(reader: Reader, user: str | None, cursor: Cursor, live: bool) 
         if parts or time.monotonic() - sent_s > QUIET_S:
             parts, sent_s = parts or [_ready(cursor)], time.monotonic()
         yield b"".join(parts)
-        if len(segments) < SEGMENTS_AT_ONCE and len(positions) < PAGE:
+        if len(news) < SEGMENTS_AT_ONCE and len(positions) < PAGE:
             await asyncio.sleep(POLL_S)
 
 

@@ -85,7 +85,12 @@ function actions.write(keep_us, entries)
       put(kind, entry[1], entry[2], entry[3], stamp)
     end
   end
+  for _, entry in ipairs(entries.erasures or {}) do -- these name nobody, so they are only an index
+    stamp = stamp + 1
+    call('ZADD', key('erasures'), 'NX', stamp, entry[3])
+  end
   call('SET', key('clock'), string.format('%.0f', stamp))
+  if keep_us > 0 then call('ZREMRANGEBYSCORE', key('erasures'), 0, now - keep_us) end
   for _, kind in ipairs(keep_us > 0 and KINDS or {}) do
     local most = #(entries[kind] or {}) + SPARE
     for _, found in ipairs(call('ZRANGEBYSCORE', key(kind), 0, now - keep_us, 'LIMIT', 0, most)) do
@@ -123,6 +128,14 @@ function actions.read(kind, stamp, backwards, most, user)
     if not user then owner, name = parts(name) end
     add(owner, name, found[i + 1])
   end
+  return entries
+end
+
+-- Segments and erasures, up to `most` of each, as of one moment so that they can share a cursor.
+function actions.news(stamp, most, user)
+  local entries = actions.read('segments', stamp, false, most, user)
+  local found = call('ZRANGEBYSCORE', key('erasures'), stamp + 1, 'inf', 'WITHSCORES', 'LIMIT', 0, most)
+  for i = 1, #found, 2 do entries[#entries + 1] = { tonumber(found[i + 1]), '', found[i] } end
   return entries
 end
 

@@ -10,13 +10,14 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from hashlib import sha256
 from importlib.resources import files
 from typing import Any, Literal, Self, TypeAlias
 
 import msgspec
 from redis.asyncio import RedisCluster
 
-from stream_app.engine.events import Segment
+from stream_app.engine.events import Erased, Segment
 from stream_app.engine.fixes import Track
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
@@ -28,7 +29,7 @@ KEEP_DAYS = 30
 CLUSTER_SHARDS = 32
 SCRIPT = files(__package__).joinpath("history.lua").read_text()
 
-Kind: TypeAlias = Literal["segments", "live", "conditions", "rejections"]
+Kind: TypeAlias = Literal["segments", "live", "conditions", "rejections", "erasures"]
 
 
 class Layout(msgspec.Struct):
@@ -54,6 +55,15 @@ class Refusal(msgspec.Struct, gc=False):
     detail: str
 
 
+class Erasure(msgspec.Struct, tag="erased", kw_only=True, gc=False):
+    """An `erased` event as history keeps it: without the name."""
+
+    schema: int = 1
+    id: str
+    user_sha256: str
+    time: datetime
+
+
 class _Event(msgspec.Struct, gc=False):
     """As much as history needs of any event. Skipping the rest is quicker than decoding it."""
 
@@ -70,6 +80,7 @@ class _Event(msgspec.Struct, gc=False):
 
 Entries: TypeAlias = dict[Kind, dict[tuple[str, str], Stored | str]]  # by user and name
 _event, _rejected = msgspec.json.Decoder(_Event).decode, msgspec.json.Decoder(Rejected).decode
+_erased = msgspec.json.Decoder(Erased).decode
 
 
 class History:
@@ -79,6 +90,7 @@ class History:
         """How each shard's keys begin."""
         self.behind = False
         """While set, positions wait for the next `note`: in a backlog, most are outdated by then."""
+        self._modes = f"{{{prefix}}}:modes"
         self._held: dict[Track, Stored | str] = {}
         self._keep_us = keep_days * 86_400e6
         self._script = redis.register_script(SCRIPT)
@@ -93,6 +105,15 @@ class History:
         if layout.format > FORMAT:
             raise UnderwayError(f"Redis holds history in format {layout.format}, newer than {FORMAT}: upgrade Underway")
         return cls(redis, prefix, layout.shards, keep_days)
+
+    async def offer(self, modes: Sequence[str]) -> None:
+        """Tell the servers and commands, which have no model, what modes the workers' has."""
+        if tuple(modes) != await self.modes():
+            await self.redis.set(self._modes, encode(modes))
+
+    async def modes(self) -> tuple[str, ...]:
+        """Those of the model that started last; none before the first."""
+        return msgspec.json.decode(await self.redis.get(self._modes) or b"[]", type=tuple[str, ...])
 
     def recording(self, publish: Publish) -> Publish:
         """A `Publish` that returns only once history has the messages too."""
@@ -117,6 +138,9 @@ class History:
                 rival = entries["segments"].get(name)
                 if not isinstance(rival, Stored) or rival.revision < stored.revision:
                     entries["segments"][name] = stored
+            elif topic == "segments" and event.type == "erased":
+                erasure = Erasure(id=event.id, user_sha256=digest(event.user), time=_erased(value).time)
+                entries["erasures"][event.user, event.id] = encode(erasure).decode()
             elif topic == "rejected":
                 rejection = _rejected(value)
                 reasons[f"rejected:{rejection.reason}"] += 1
@@ -158,6 +182,10 @@ class History:
             for (user, name), value in values.items():
                 shards[self.shard_of(user)][kind].append((user, name, value))
         await asyncio.gather(*(self.run(shard, "write", self._keep_us, some) for shard, some in shards.items()))
+
+
+def digest(user: str) -> str:
+    return sha256(user.encode()).hexdigest()
 
 
 def _stored(event: _Event, value: bytes) -> Stored:

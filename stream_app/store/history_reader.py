@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from stream_app.store.history import History, Kind, Stored
+from stream_app.store.history import Erasure, History, Kind, Stored, digest
 
 HOUR_MS = 3_600_000
 AT_ONCE = 16  # calls to Redis, so that any number of readers leave connections for the gateway
@@ -22,7 +22,7 @@ Sums: TypeAlias = tuple[int, int, int]  # segments, metres and milliseconds
 
 class Entry(NamedTuple):
     stamp: int  # when it was written, in epoch microseconds
-    name: bytes
+    name: bytes  # among segments, empty for an erasure
     value: bytes
 
 
@@ -53,13 +53,30 @@ class Reader:
             self._history.run(shard, "read", kind, stamp, backwards, most, *whose)
             for shard, stamp in zip(self.shards(user), cursor, strict=True)
         )
-        merged: list[Any] = [(*entry, shard) for shard, some in enumerate(found) for entry in some]
-        merged.sort(reverse=backwards)
-        entries, reached = [], list(cursor)
-        for stamp, name, value, shard in merged[:most]:
-            reached[shard] = stamp
-            entries.append(Entry(stamp, name, _stored(value).event.encode() if kind == "segments" else value))
-        return entries, reached
+        return _merged(found, cursor, most, kind == "segments", backwards)
+
+    async def news(self, user: str | None, cursor: Cursor, most: int) -> tuple[list[Entry], Cursor]:
+        """The changes of segments, with erasures in their places between them."""
+        whose = () if user is None else (user,)
+        found = await self._all(
+            self._history.run(shard, "news", stamp, most, *whose)
+            for shard, stamp in zip(self.shards(user), cursor, strict=True)
+        )
+        entries, reached = _merged(found, cursor, most, True, False)
+        return [one for one in entries if one.name or user is None or _erases(one.value, user)], reached
+
+    async def erased(self, user: str, cursor: Cursor) -> int:
+        """The stamp of a user's first erasure after their cursor, or 0."""
+        key = f"{self._history.shard_of(user)}erasures"
+        found = await self._redis.zrangebyscore(key, cursor[0] + 1, "inf", withscores=True)
+        return next((int(stamp) for value, stamp in found if _erases(value, user)), 0)
+
+    async def last_erasure(self) -> int:
+        """The stamp of anyone's, or 0."""
+        found = await self._all(
+            self._redis.zrange(f"{shard}erasures", -1, -1, withscores=True) for shard in self.shards(None)
+        )
+        return max((int(stamp) for _, stamp in chain(*found)), default=0)
 
     async def segments(
         self, user: str, from_ms: int, to_ms: int, most: int, *, skip: int = 0, backwards: bool = False
@@ -108,6 +125,22 @@ class Reader:
 
         # A client that leaves would cancel its calls, and each cancelled call costs a connection.
         return await asyncio.shield(asyncio.gather(*map(in_turn, calls)))
+
+
+def _merged(
+    found: list[Any], cursor: Cursor, most: int, of_segments: bool, backwards: bool
+) -> tuple[list[Entry], Cursor]:
+    merged: list[Any] = [(*entry, shard) for shard, some in enumerate(found) for entry in some]
+    merged.sort(reverse=backwards)
+    entries, reached = [], list(cursor)
+    for stamp, name, value, shard in merged[:most]:
+        reached[shard] = stamp
+        entries.append(Entry(stamp, name, _stored(value).event.encode() if of_segments and name else value))
+    return entries, reached
+
+
+def _erases(erasure: bytes, user: str) -> bool:
+    return msgspec.json.decode(erasure, type=Erasure).user_sha256 == digest(user)
 
 
 def _added(parts: list[Sums]) -> Sums:
