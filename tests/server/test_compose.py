@@ -101,5 +101,6 @@ def test_the_stack_labels_a_trip_and_outlasts_kafka(services, tmp_path):
 def test_the_demo_profile(services):
     here = Loopback(services)
     assert services["demo"]["profiles"] == ["demo"] and not {"volumes", "depends_on"} & services["demo"].keys()
-    with Server(*services["demo"]["command"], env=here.env("demo")):
+    with Server(*services["demo"]["command"], env=here.env("demo")) as demo:
         eventually(lambda: here.is_healthy("demo"))
+        demo.interrupt()

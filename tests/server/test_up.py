@@ -162,3 +162,4 @@ def test_the_demo_replays_files(tmp_path):
     with Server("demo", tmp_path / "track.csv", "--user", "me", "--speed", 2000) as server:
         eventually(lambda: [segment["mode"] for segment in server.segments("me")][-1:] == ["still"])
         assert server.operator.get("/api/about").json()["demo"] == "replayed"
+        server.interrupt()
