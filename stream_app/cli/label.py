@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +50,7 @@ def label(
     from stream_app.files.labelled import label_fixes
     from stream_app.files.reading import read_fixes
     from stream_app.files.screening import counted
-    from stream_app.files.writers.destination import check_destination, replacing
+    from stream_app.files.writers.destination import check_destination, writing
 
     out = None if out == Path("-") else out
     if out:
@@ -61,9 +61,8 @@ def label(
     loaded, fixes = load_model(model), read_fixes(files, hints)
     with _progress(len(fixes)) as advance:
         labelled = label_fixes(loaded, fixes, settings, advance)
-    with replacing(out) if out else nullcontext(sys.stdout.buffer) as sink:
+    with writing(out) as sink:
         write(labelled, sink)
-        sink.flush()
     if not labelled.segments:
         print(f"No segments in {counted(len(fixes), 'fix')}: a track needs several, close in time", file=sys.stderr)
     elif out:

@@ -107,7 +107,9 @@ def _default_user(file: Path, stems: Counter[str]) -> str:
     """The file's name, with its folder where it is not unique: two people's track.gpx must not become one track."""
     if partition := re.search(r"(?:^|/)user(?:_id)?=([^/]+)/", file.as_posix()):  # as Spark and Arrow name folders
         return unquote(partition[1])
-    return "stdin" if file == STDIN else bare(file).stem if stems[bare(file).stem] == 1 else file.as_posix()
+    if file == STDIN:
+        return "stdin"
+    return bare(file).stem if stems[bare(file).stem] == 1 else file.as_posix()
 
 
 def _parse(source: Source, hints: Hints, skipped: Skipped) -> Fixes:

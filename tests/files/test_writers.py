@@ -13,7 +13,7 @@ from stream_app.engine.settings import Settings
 from stream_app.errors import UnderwayError
 from stream_app.files.labelled import label_fixes
 from stream_app.files.writers import WRITERS, rows, writer
-from stream_app.files.writers.destination import replacing
+from stream_app.files.writers.destination import writing
 from stream_app.simulation import journey
 from tests.files.samples import points
 
@@ -112,10 +112,10 @@ def test_the_page_has_no_form_for_each_fix():
 def test_a_failed_write_leaves_the_old_file(save, tmp_path):
     out = save("old")
     out.chmod(0o600)
-    with pytest.raises(UnderwayError, match="No space"), replacing(out) as file:
+    with pytest.raises(UnderwayError, match="No space"), writing(out) as file:
         file.write(b"half")
         raise OSError(28, "No space left on device")
     assert (list(tmp_path.iterdir()), out.read_text()) == ([out], "old")
-    with replacing(out) as file:
+    with writing(out) as file:
         file.write(b"new")
     assert (out.read_text(), out.stat().st_mode & 0o777) == ("new", 0o600)

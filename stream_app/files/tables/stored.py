@@ -46,10 +46,9 @@ def _json(source: Source, roles: Roles) -> Iterator[Batch]:
         names = list(keys)
         if not names:
             raise NoFixesError("it has no JSON objects or GeoJSON points: Underway needs one with a time for each fix")
-        yield {
-            role: Column(names[place], _array([record.get(names[place]) for record in batch]))
-            for role, place in roles.require(names).items()
-        }
+        wanted = {role: names[place] for role, place in roles.require(names).items()}
+        keys = dict.fromkeys(wanted.values())  # the next batch may lack some
+        yield {role: Column(name, _array([record.get(name) for record in batch])) for role, name in wanted.items()}
 
 
 def _flat(record: Any) -> dict[str, Any]:

@@ -29,27 +29,36 @@ def check_destination(out: Path, inputs: Sequence[Path], hints: Hints) -> None:
 
 
 @contextmanager
-def replacing(out: Path) -> Iterator[BinaryIO]:
-    """Write beside `out`, and take its place only when all is on disk."""
+def writing(out: Path | None) -> Iterator[BinaryIO]:
+    """The file `out`, or else standard output."""
     try:
-        if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
-            with out.open("wb") as file:
+        if out is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        else:  # a pipe or a device cannot be replaced
+            with out.open("wb") if out.exists() and not out.is_file() else _replacing(out.resolve()) as file:
                 yield file
-            return
-        target = out.resolve()
-        draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    except BrokenPipeError:  # the reader has had enough, which Typer takes quietly
+        raise
     except OSError as error:
-        raise UnderwayError(f"cannot write {out}: {error.strerror or error}: choose another place") from error
+        place = out or "standard output"
+        raise UnderwayError(f"cannot write {place}: {error.strerror or error}: choose another place") from error
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    """Write beside the target, and take its place only when all is on disk."""
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _is_read(file: Path, path: Path, hints: Hints) -> bool:
