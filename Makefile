@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test setup lint kafka schemas bench chaos
+.PHONY: demo test setup lint kafka schemas bench chaos default-model
 
 demo: .venv/.compiled
 	$(BIN)/underway demo
@@ -30,6 +30,9 @@ bench: setup
 
 chaos: setup
 	$(BIN)/python -m benchmarks.chaos --faults 100
+
+default-model: .venv/.developing
+	$(BIN)/python -m offline_training.methods.sequence.default $(RECORDINGS)
 
 schemas: .venv/.serving
 	$(BIN)/python -m scripts.schemas

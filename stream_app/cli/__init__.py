@@ -34,5 +34,3 @@ def main() -> None:
         build_app()()
     except UnderwayError as error:
         sys.exit(f"underway: {error}")
-    finally:
-        gc.freeze()  # or it would go over every imported module once more, on the way out

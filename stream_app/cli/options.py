@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
-from stream_app.engine.settings import Settings
+from stream_app.engine.settings import RANGES, Settings
 from stream_app.kafka.broker import Broker
 
 ENGINE = Settings()
@@ -43,11 +43,15 @@ def flag_group(name: str, build: Callable[..., Any], **flags: Any) -> Callable[[
     return decorate
 
 
+def _setting(name: str, help: str) -> Any:
+    return option(name.replace("_", "-"), help, min=RANGES[name][0], max=RANGES[name][1])
+
+
 ModelFolder = Annotated[Path | None, option("model", "A model folder made by `underway train`.", metavar="DIR")]
-ReorderS = Annotated[float, option("reorder-s", "How late a fix may come, in seconds of its track.", min=0, max=600)]
-MaxAccuracyM = Annotated[float, option("max-accuracy-m", "Skip fixes that report a larger error.", min=1)]
-SilenceS = Annotated[float, option("silence-s", "The gap between fixes that ends a segment.", min=1, max=1800)]
-HeartbeatS = Annotated[float, option("heartbeat-s", "Seconds between a track's live events.", min=1)]
+ReorderS = Annotated[float, _setting("reorder_s", "How late a fix may come, in seconds of its track.")]
+MaxAccuracyM = Annotated[float, _setting("max_accuracy_m", "Skip fixes that report a larger error.")]
+SilenceS = Annotated[float, _setting("silence_s", "The gap between fixes that ends a segment.")]
+HeartbeatS = Annotated[float, _setting("heartbeat_s", "Seconds between a track's live events.")]
 RedisUrl = Annotated[str, option("redis", "Redis or a Redis Cluster, such as redis://localhost:6379.", metavar="URL")]
 
 ENGINE_FLAGS: dict[str, Any] = {"reorder_s": ReorderS, "max_accuracy_m": MaxAccuracyM, "silence_s": SilenceS}

@@ -42,7 +42,7 @@ class Tracker:
 
     def __init__(self, segmenter: Segmenter, settings: Settings = Settings()) -> None:
         self.segmenter = segmenter
-        self.settings = Settings(*map(float, settings))
+        self.settings = settings.checked()
         self.slots: dict[Track, int] = {}
         self.tracks: dict[int, Track] = {}
         self._free: list[int] = []

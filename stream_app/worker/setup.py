@@ -43,6 +43,7 @@ class Stores(NamedTuple):
     async def open(cls, setup: Setup, number: int) -> Self:
         redis, prefix = setup.redis, setup.prefix
         history = await History.open(redis, prefix, setup.keep_days)
+        await history.offer(setup.model.modes)
         return cls(
             PartitionStore(redis, prefix, number),
             Directory(redis, prefix),
