@@ -29,7 +29,7 @@ class Skip(StrEnum):
     """Why a record gives no fix."""
 
     NOT_A_FIX = "of another kind than a fix"
-    DAMAGED = "that cannot be parsed"
+    DAMAGED = "with empty or malformed content"
     NO_TIME = "without a usable time"
     NO_POSITION = "without a usable position"
 
@@ -106,7 +106,9 @@ def screen(fixes: Fixes, skipped: Skipped) -> Array:
     verdicts = np.empty(len(fixes), "u1")
     for first in range(0, len(fixes), BATCH_ROWS):
         verdicts[first : first + BATCH_ROWS] = validate(fixes.rows[first : first + BATCH_ROWS])
-    skipped.add_rows(Skip.NO_POSITION, verdicts == Verdict.INVALID_POSITION)
+    unplaced, timed = verdicts == Verdict.INVALID_POSITION, is_time(fixes.rows["time"])
+    skipped.add_rows(Skip.DAMAGED, unplaced & ~timed)
+    skipped.add_rows(Skip.NO_POSITION, unplaced & timed)
     skipped.add_rows(Skip.NO_TIME, verdicts == Verdict.INVALID_TIME)
     usable: Array = verdicts == Verdict.KEPT
     kept, timeless = int(np.count_nonzero(usable)), skipped.counts[Skip.NO_TIME]

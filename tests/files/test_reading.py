@@ -100,7 +100,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_damaged_lines_cost_only_themselves(read, caplog):
     assert points(read('{"time": 17\n' + json_lines(FLAT[:6]) + "{oops\n" + json_lines(FLAT[6:]), "a.jsonl")) == TRACK
-    assert "Skipped 2 rows" in caplog.text
+    assert "Skipped 2 rows with empty or malformed content" in caplog.text
 
 
 def test_files_that_name_nobody_are_separate_users(save, tmp_path):
