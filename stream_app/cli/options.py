@@ -11,7 +11,6 @@ import typer
 from stream_app.engine.settings import RANGES, Settings
 from stream_app.kafka.broker import Broker
 
-ENGINE = Settings()
 Command: TypeAlias = Callable[..., None]
 
 

@@ -20,7 +20,10 @@ async def connect(url: str) -> AsyncIterator[Client]:
         try:
             client: Client = Redis.from_url(url, **TIMEOUTS)
             stack.push_async_callback(client.aclose)
-            if (await client.info("cluster")).get("cluster_enabled"):
+            info = await client.info()
+            if info.get("maxmemory") and info.get("maxmemory_policy", "").startswith("allkeys"):
+                raise UnderwayError("this Redis deletes keys when it is full: set its maxmemory-policy to noeviction")
+            if info.get("cluster_enabled"):
                 client = await stack.enter_async_context(RedisCluster.from_url(url, **TIMEOUTS))
         except ValueError as error:
             raise UnderwayError("--redis takes a URL such as redis://localhost:6379 or unix:///path") from error

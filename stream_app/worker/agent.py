@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from redis import ResponseError
 
 from stream_app.engine.method import Model
 from stream_app.engine.settings import Settings
@@ -72,6 +73,10 @@ async def run_worker(broker: Broker, redis_url: str, model: Model, options: Opti
                 await Worker(broker, setup, input_log, options.monitor).run(stop)
         except errors.KafkaError as error:
             raise UnderwayError(f"Kafka refused the worker ({error!r}): check its rights, then restart it") from error
+        except ResponseError as error:
+            raise UnderwayError(
+                f"Redis refused the worker ({str(error)[:80]}): check its rights and version"
+            ) from error
 
 
 class Worker:

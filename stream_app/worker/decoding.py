@@ -26,6 +26,7 @@ from stream_app.wire import (
 )
 
 MAX_REJECTION_BYTES = 950_000  # within Kafka's default limit of 1 MB
+ITEMS_IN_COMMIT = 50_000  # a fetch of small arrays can hold a million, each of which may become a rejection
 _decode = msgspec.json.Decoder(Fix | list[Fix]).decode
 UNREADABLE = (ValueError, RecursionError)
 
@@ -33,11 +34,13 @@ UNREADABLE = (ValueError, RecursionError)
 class Decoded:
     """`fixes` and `arrivals_ms` for the engine; `rejections`; and `unkeyed` items to send on to their users.
 
-    Reading stops after a `control` record, since all before it must take effect first.
+    Reading stops at a `control` record, since all before it must take effect first, and once there is enough for
+    one commit. `stopped_at` is then the offset that the fixes reach up to.
     """
 
     def __init__(self, partition: int, records: Iterator[Record]) -> None:
         self.control: tuple[Control, Record] | None = None
+        self.stopped_at: int | None = None
         self.rejections: list[Rejected] = []
         self.unkeyed: dict[tuple[str, int], list[Any]] = {}  # by user and arrival
         self._partition = partition
@@ -71,15 +74,17 @@ class Decoded:
                 found = _decode(value)
             except UNREADABLE:
                 self._salvage(record, value)
-                if self.control:
-                    return
-                continue
-            if not isinstance(found, list):
-                items.append(found)
-                origins.append(record)
-            elif self._is_short_enough(record, found):
-                items += found
-                origins += [record] * len(found)
+            else:
+                if not isinstance(found, list):
+                    items.append(found)
+                    origins.append(record)
+                    continue
+                if self._is_short_enough(record, found):
+                    items += found
+                    origins += [record] * len(found)
+            if self.control or len(items) + len(self.rejections) >= ITEMS_IN_COMMIT:
+                self.stopped_at = record.offset if self.control else record.offset + 1
+                return
 
     def _salvage(self, record: Record, value: bytes) -> None:
         """The slow way, item by item. The standard parser takes NaN, so that one bad fix does not cost the rest."""

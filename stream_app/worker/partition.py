@@ -61,7 +61,7 @@ class Partition:
         unread = iter(records)
         while self.offset < end_offset:
             decoded = Decoded(self.number, unread)
-            await self._take(decoded, decoded.control[1].offset if decoded.control else end_offset)
+            await self._take(decoded, end_offset if decoded.stopped_at is None else decoded.stopped_at)
             if decoded.control:
                 await self._obey(*decoded.control)
 
@@ -149,7 +149,7 @@ class Partition:
             elif isinstance(control, Preferences):
                 outbox = await self._prefer(user, control.never)
             else:
-                outbox = await self._erase(user, record.timestamp)
+                outbox = await self._erase(user, min(record.timestamp, LATEST_MS))
         except Refused as refusal:
             rejection = rejection_of(self.number, record, record.value or b"", *refusal.args)
             metrics.REJECTED.labels(rejection.reason).inc()

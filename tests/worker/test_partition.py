@@ -1,6 +1,7 @@
 """The commit protocol, on real Redis, with a list in place of the topics."""
 
 import asyncio
+import json
 import random
 import time
 from itertools import pairwise
@@ -12,7 +13,7 @@ from stream_app.engine.fixes import Fixes
 from stream_app.errors import UnderwayError
 from stream_app.simulation import START_MS, Phone, any_phone, journey, simulate
 from stream_app.store.partitions import Fenced
-from stream_app.wire import to_messages
+from stream_app.wire import Message, to_messages
 from tests.support import distinct, events_of, eventually
 from tests.worker.bench import Crash
 
@@ -156,3 +157,24 @@ def test_state_from_a_newer_release_is_refused(bench):
             await bench.open()
 
     bench.run(scenario)
+
+
+def test_a_flood_of_bad_items_is_committed_in_parts(bench):
+    bench.append([Message("fixes", b"a", json.dumps([0] * 10_000).encode())] * 7)
+    bench.crashes = iter(["after"])
+
+    async def scenario():
+        with pytest.raises(Crash):
+            await bench.advance(await bench.open())
+        assert len(bench.published) == 50_000
+        await bench.advance(await bench.open())
+
+    bench.run(scenario)
+    assert {event["offset"] for event in bench.events("rejected")[-20_000:]} == {5, 6}
+
+
+def test_a_redis_that_evicts_is_refused(bench, tmp_path):
+    with services.Redis(tmp_path, "--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru") as own:
+        bench.url = own.url
+        with pytest.raises(UnderwayError, match="noeviction"):
+            bench.run(None)
