@@ -59,7 +59,10 @@ def _transport(*, address: str, **flags: Any) -> Transport:
     return Transport(checked if address else None, checked.topic_prefix)
 
 
-@flag_group("transport", _transport, **BROKER_FLAGS)
+may_use_kafka = flag_group("transport", _transport, **BROKER_FLAGS)
+
+
+@may_use_kafka
 @tunes_live_engine
 @stores
 @shows_dashboard
@@ -71,6 +74,8 @@ def up(
     settings: Settings,
     display: Display,
     model: ModelFolder = None,
+    keep_days: Annotated[float, option("keep-days", "Delete segments after this long; 0 is never.", min=0)] = 0,
+    keep_fix_days: Annotated[float, option("keep-fix-days", "Likewise for fixes.", min=0)] = 0,
 ) -> None:
     """Run everything on this machine: gateway, worker and dashboard. Needs no Kafka unless --broker names one.
 
@@ -78,8 +83,10 @@ def up(
     """
     from stream_app.engine.loading import load_model
     from stream_app.server import launch
+    from stream_app.server.plan import Plan
 
-    _run(launch.up(web, display, storage, *transport, load_model(model), settings))
+    plan = Plan(settings, str(model.resolve()) if model else None, keep_days, keep_fix_days)
+    _run(launch.up(web, display, storage, *transport, load_model(model), plan))
 
 
 @reads_files

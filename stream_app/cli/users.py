@@ -9,7 +9,7 @@ import typer
 
 from stream_app.cli.options import option
 from stream_app.cli.running import run
-from stream_app.cli.server import PublicUrl, stores
+from stream_app.cli.server import PublicUrl, Transport, may_use_kafka, stores
 from stream_app.errors import UnderwayError
 from stream_app.kafka.broker import Broker
 from stream_app.server.address import PORT, Address, is_loopback
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from stream_app.server.enrolment import Enrolment
     from stream_app.store.tokens import Tokens
 
-users = typer.Typer(help="Add, list and revoke users and their tokens.", no_args_is_help=True, rich_markup_mode=None)
+users = typer.Typer(help="Add, list, revoke and erase users.", no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
 TopicPrefix = Annotated[str, option("topic-prefix", "As the server has it.")]
 App = Literal["owntracks", "overland", "traccar", "osmand", "gpslogger"]
@@ -90,12 +90,36 @@ def revoke(
     _with_tokens(storage, topic_prefix, act)
 
 
+@users.command()
+@may_use_kafka
+@stores
+def erase(
+    name: Name,
+    storage: Path | str,
+    transport: Transport,
+    yes: Annotated[bool, option("yes", "Do not ask first, as it does on a terminal.", "-y")] = False,
+    wait_s: Annotated[float, option("wait-s", "How long to wait for it to finish.", min=0)] = 120,
+) -> None:
+    """Erase a user's tokens, state, fixes and history, for good. With Kafka, give the server's --broker too.
+
+    Example: underway users erase kim
+    """
+    from stream_app.server.erasure_command import erase_and_explain
+    from stream_app.wire import MAX_NAME_CHARACTERS
+
+    if not 0 < len(name) <= MAX_NAME_CHARACTERS or name.encode(errors="replace").decode() != name:
+        raise UnderwayError(f"a name is valid text of 1 to {MAX_NAME_CHARACTERS} characters: check the spelling")
+    if not yes and sys.stdin.isatty():
+        typer.confirm(f"Erase all that is held of {name!r}? This cannot be undone", abort=True)
+    run(erase_and_explain(storage, *transport, name, wait_s))
+
+
 def _with_tokens(storage: Path | str, prefix: str, act: Callable[["Tokens"], Awaitable[None]]) -> None:
     from stream_app.store.private import reach
     from stream_app.store.tokens import Tokens
 
     async def main() -> None:
-        async with reach(storage) as redis:
+        async with reach(storage) as (redis, _):
             await act(Tokens(redis, prefix))
 
     run(main())

@@ -56,8 +56,8 @@ def parse_cursor(text: str, length: int) -> Cursor:
     return list(map(int, text.split(".")))
 
 
-def answer(value: object) -> Response:
-    return Response(encode(value), media_type="application/json")
+def answer(value: object, status: int = 200) -> Response:
+    return Response(encode(value), status, media_type="application/json")
 
 
 def returns(kind: Any) -> dict[str, Any]:

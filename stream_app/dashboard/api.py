@@ -20,16 +20,18 @@ from stream_app.server import access
 from stream_app.server.site import TheSite
 from stream_app.store.history_reader import NEVER
 from stream_app.store.pulse import Pulse
+from stream_app.store.size import size_of
 
 router = APIRouter(prefix="/api", tags=["history"])
 
 
 class About(msgspec.Struct):
-    """`now` is the present as the fixes have it: a demo's clock runs fast."""
+    """`now` is the present as the fixes have it: a demo's clock runs fast. `modes` are the model's."""
 
     now: datetime
     demo: str | None
     tiles: str
+    modes: tuple[str, ...]
 
 
 class Feed(Page[Segment]):
@@ -49,9 +51,9 @@ Period = Annotated[tuple[int, int], Depends(_period)]
 
 
 @router.get("/about", **returns(About))
-async def about(_: access.Reader, site: TheSite) -> Response:
+async def about(_: access.Reader, reader: TheReader, site: TheSite) -> Response:
     """What the page needs to know of the server."""
-    return answer(About(moment(int(site.now_s() * 1000)), site.demo, site.display.tiles))
+    return answer(About(moment(int(site.now_s() * 1000)), site.demo, site.display.tiles, await reader.history.modes()))
 
 
 @router.get("/segments", **returns(Page[Segment]))
@@ -130,8 +132,8 @@ async def devices(
 
 @router.get("/status", **returns(Status))
 async def status(_: access.Operator, site: TheSite) -> Response:
-    """Throughput, lag and rejections."""
-    return answer(await status_of(Pulse(site.redis, site.prefix)))
+    """Throughput, lag, rejections, and how much Redis holds."""
+    return answer(await status_of(Pulse(site.redis, site.prefix), await size_of(site.redis)))
 
 
 def _raw(events: Iterable[str | bytes]) -> list[msgspec.Raw]:

@@ -4,7 +4,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from stream_app.dashboard import api, events
+from stream_app.dashboard import api, changes, events
 from stream_app.dashboard.assets import page_folder
 from stream_app.dashboard.display import Display
 
@@ -18,5 +18,6 @@ def add_dashboard(app: FastAPI, display: Display) -> None:
         return FileResponse(folder / "index.html", headers={"Content-Security-Policy": policy})
 
     app.include_router(api.router)
+    app.include_router(changes.router)
     app.include_router(events.router)
     app.mount("/page", StaticFiles(directory=folder))

@@ -5,6 +5,7 @@ from collections import Counter
 import msgspec
 
 from stream_app.store.pulse import STEP_S, Pulse
+from stream_app.store.size import Size
 
 
 class Status(msgspec.Struct):
@@ -16,9 +17,10 @@ class Status(msgspec.Struct):
     rejected: list[int]
     rejected_by_reason: dict[str, int]
     lag_by_partition: dict[int, int | None]
+    storage: Size
 
 
-async def status_of(pulse: Pulse) -> Status:
+async def status_of(pulse: Pulse, storage: Size) -> Status:
     steps, lags = await pulse.read()
     reasons = [
         Counter({name.removeprefix("rejected:"): count for name, count in step.items() if name.startswith("rejected:")})
@@ -31,4 +33,5 @@ async def status_of(pulse: Pulse) -> Status:
         rejected=[step.total() for step in reasons[:-1]],
         rejected_by_reason=dict(sum(reasons, Counter()).most_common()),
         lag_by_partition=dict(sorted(lags.items())),
+        storage=storage,
     )

@@ -19,6 +19,7 @@ from stream_app.gateway.protocol import MAX_BODY_BYTES, Post, Refusal, parse_for
 from stream_app.store.tokens import Principal, Tokens
 from stream_app.wire import Message, Publish, encode
 from stream_app.worker import metrics
+from stream_app.worker.patience import trouble
 
 log = logging.getLogger("underway")
 ROUTES = (*APPS, "json")
@@ -62,10 +63,14 @@ class Ingest:
         try:
             status, body, header = await self._answer(route, token, scope, receive)
         except Exception as error:
-            if not self._is_failing:  # only the kind: Redis's errors can quote what was being written
-                log.warning("Answering 503, so that phones keep their fixes: %s", type(error).__name__)
+            # Never the error's own text, which can quote what was being written.
+            cause = (not isinstance(error, TimeoutError) and trouble(error)) or type(error).__name__
+            if not self._is_failing:
+                log.warning("Answering 503, so that phones keep their fixes: %s", cause)
             self._is_failing = True
-            status, body, header = UNAVAILABLE
+            status, body, header = _failure(
+                503, f"the fixes cannot be stored just now ({cause}): send them again", RETRY
+            )
         self._counter(route if route in ROUTES else "", status).inc()
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body)), header]
         await send({"type": "http.response.start", "status": status, "headers": headers})

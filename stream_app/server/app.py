@@ -4,6 +4,7 @@ import json
 from importlib.metadata import version
 from typing import Any
 
+from aiokafka.errors import KafkaError
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
@@ -35,7 +36,7 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     app.add_middleware(guarded)
     app.add_middleware(_with_gateway, Ingest(site.tokens, site.publish, is_demo=site.demo is not None))
-    for kind in (RedisError, RedisClusterException, TimeoutError):
+    for kind in (RedisError, RedisClusterException, KafkaError, TimeoutError):
         app.add_exception_handler(kind, _unavailable)
     app.exception_handler(RequestValidationError)(_invalid)
     app.get("/health", tags=["access"])(health)
@@ -64,7 +65,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
 
 
 async def _unavailable(_: Request, error: Exception) -> Response:
-    if (cause := "Redis is not answering" if isinstance(error, TimeoutError) else trouble(error)) is None:
+    if (cause := "Redis or Kafka is not answering" if isinstance(error, TimeoutError) else trouble(error)) is None:
         raise error
     return JSONResponse({"detail": cause}, 503, {"Retry-After": "5"})
 

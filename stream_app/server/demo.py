@@ -17,6 +17,7 @@ from stream_app.engine.settings import Settings
 from stream_app.replaying import replay_fixes
 from stream_app.server.address import Address
 from stream_app.server.launch import one_machine, operators_link, prepare
+from stream_app.server.plan import Plan
 from stream_app.server.running import run_site
 from stream_app.server.site import Site
 from stream_app.simulation import ZURICH, Phone, simulate
@@ -80,7 +81,7 @@ async def demo(
         private = PrivateRedis(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="underway-demo-"))))
         await stack.enter_async_context(private.running(durable=False))
         redis = await stack.enter_async_context(connect(private.url))
-        publish, work = await one_machine(redis, PREFIX, model, SETTINGS)
+        publish, work = await one_machine(redis, PREFIX, model, Plan(SETTINGS))
         await publish(to_messages(player.head_start))
         url, kind = address.url(listener.getsockname()[1]), "replayed" if files else "simulated"
         site = Site(redis, PREFIX, publish, url, display=display, demo=kind, now_s=player.now_s)

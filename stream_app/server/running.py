@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import socket
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import nullcontext
 from typing import Any, TypeAlias
 
@@ -70,5 +70,9 @@ async def run_site(site: Site, listener: socket.socket, *jobs: Job) -> None:
         site.closing.set()
         server.should_exit = True
         await asyncio.wait([serving])
-        while [task for task in tasks if task.cancel()]:  # Python 3.11 can lose a cancellation inside redis-py
-            await asyncio.wait(tasks, timeout=GOODBYE_S)
+        await stop(tasks)
+
+
+async def stop(tasks: Sequence[asyncio.Task[Any]]) -> None:
+    while [task for task in tasks if task.cancel()]:  # Python 3.11 can lose a cancellation inside redis-py
+        await asyncio.wait(tasks, timeout=GOODBYE_S)

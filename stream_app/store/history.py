@@ -99,12 +99,17 @@ class History:
     async def open(cls, redis: Client, prefix: str, keep_days: float = 0) -> Self:
         """With `keep_days`, writing also deletes what was written that long ago, whatever its dates."""
         key, shards = f"{{{prefix}}}:history", CLUSTER_SHARDS if isinstance(redis, RedisCluster) else 1
-        if not await redis.exists(key):
+        if not await cls.exists(redis, prefix):
             await redis.set(key, encode(Layout(FORMAT, shards)), nx=True)
         layout = msgspec.json.decode(await redis.get(key), type=Layout)
         if layout.format > FORMAT:
             raise UnderwayError(f"Redis holds history in format {layout.format}, newer than {FORMAT}: upgrade Underway")
         return cls(redis, prefix, layout.shards, keep_days)
+
+    @staticmethod
+    async def exists(redis: Client, prefix: str) -> bool:
+        """Whether a server or worker has ever run here."""
+        return bool(await redis.exists(f"{{{prefix}}}:history"))
 
     async def offer(self, modes: Sequence[str]) -> None:
         """Tell the servers and commands, which have no model, what modes the workers' has."""

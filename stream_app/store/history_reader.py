@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,10 +32,10 @@ _hour = msgspec.msgpack.Decoder(dict[str, Sums]).decode
 
 class Reader:
     def __init__(self, history: History) -> None:
-        self._history, self._redis, self._turns = history, history.redis, asyncio.Semaphore(AT_ONCE)
+        self.history, self._redis, self._turns = history, history.redis, asyncio.Semaphore(AT_ONCE)
 
     def shards(self, user: str | None) -> list[str]:
-        return self._history.shards if user is None else [self._history.shard_of(user)]
+        return self.history.shards if user is None else [self.history.shard_of(user)]
 
     def since(self, user: str | None, age_s: float) -> Cursor:
         return [int((time.time() - age_s) * 1e6)] * len(self.shards(user))
@@ -50,7 +50,7 @@ class Reader:
         """Entries in the order of writing, with events as their values, and the cursor to go on from."""
         whose = () if user is None else (user,)
         found = await self._all(
-            self._history.run(shard, "read", kind, stamp, backwards, most, *whose)
+            self.history.run(shard, "read", kind, stamp, backwards, most, *whose)
             for shard, stamp in zip(self.shards(user), cursor, strict=True)
         )
         return _merged(found, cursor, most, kind == "segments", backwards)
@@ -59,7 +59,7 @@ class Reader:
         """The changes of segments, with erasures in their places between them."""
         whose = () if user is None else (user,)
         found = await self._all(
-            self._history.run(shard, "news", stamp, most, *whose)
+            self.history.run(shard, "news", stamp, most, *whose)
             for shard, stamp in zip(self.shards(user), cursor, strict=True)
         )
         entries, reached = _merged(found, cursor, most, True, False)
@@ -67,7 +67,7 @@ class Reader:
 
     async def erased(self, user: str, cursor: Cursor) -> int:
         """The stamp of a user's first erasure after their cursor, or 0."""
-        key = f"{self._history.shard_of(user)}erasures"
+        key = f"{self.history.shard_of(user)}erasures"
         found = await self._redis.zrangebyscore(key, cursor[0] + 1, "inf", withscores=True)
         return next((int(stamp) for value, stamp in found if _erases(value, user)), 0)
 
@@ -82,7 +82,7 @@ class Reader:
         self, user: str, from_ms: int, to_ms: int, most: int, *, skip: int = 0, backwards: bool = False
     ) -> list[Stored]:
         """Those that start in a period, without its end, in order of their start."""
-        shard, bounds = self._history.shard_of(user), (from_ms, to_ms - 1)
+        shard, bounds = self.history.shard_of(user), (from_ms, to_ms - 1)
         first, last = bounds[::-1] if backwards else bounds
         async with self._turns:
             ids = await self._redis.zrange(
@@ -90,6 +90,13 @@ class Reader:
             )
             found = await self._redis.hmget(f"{shard}segments:{user}", ids) if ids else []
         return [_stored(one) for one in found if one]
+
+    async def all_segments(self, user: str, from_ms: int, to_ms: int) -> AsyncIterator[Stored]:
+        count = 0
+        while found := await self.segments(user, from_ms, to_ms, PAGE, skip=count):
+            count += len(found)
+            for one in found:
+                yield one
 
     async def totals(self, user: str | None, from_ms: int, to_ms: int) -> dict[str, Sums]:
         """By mode, of the segments that start in a period. Everyone's period is widened to whole hours."""
@@ -100,11 +107,8 @@ class Reader:
                 for mode, sums in _hour(hour).items():
                     parts[mode].append(sums)
         else:
-            count = 0
-            while found := await self.segments(user, from_ms, to_ms, PAGE, skip=count):
-                count += len(found)
-                for one in found:
-                    parts[one.mode].append((1, one.distance_m, one.duration_ms))
+            async for one in self.all_segments(user, from_ms, to_ms):
+                parts[one.mode].append((1, one.distance_m, one.duration_ms))
         return {mode: _added(sums) for mode, sums in parts.items()}
 
     async def users(self, after: str, most: int) -> list[str]:
@@ -113,6 +117,9 @@ class Reader:
             self._redis.zrangebylex(f"{shard}users", f"({after}", "+", start=0, num=most) for shard in self.shards(None)
         )
         return [name.decode() for name in sorted(chain(*found))[:most]]
+
+    async def knows(self, user: str) -> bool:
+        return await self._redis.zscore(f"{self.history.shard_of(user)}users", user) is not None
 
     async def _hours(self, shard: str, from_ms: int, to_ms: int) -> Any:
         hours = await self._redis.zrangebyscore(f"{shard}hours", from_ms // HOUR_MS, (to_ms - 1) // HOUR_MS)

@@ -1,8 +1,7 @@
-"""What stands in for topics on one machine: a Redis Stream of the input not yet processed, and lists of rejections."""
+"""What stands in for topics on one machine: Redis Streams of the input not yet processed, and of rejections."""
 
 import time
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +12,8 @@ from stream_app.wire import Message
 # An entry is a run of records, and its id is the offset after them. The first number in an id tells the format.
 APPEND = "redis.call('XADD', KEYS[1], '1-' .. redis.call('INCRBY', KEYS[2], ARGV[1]), 'records', ARGV[2])"
 ENTRIES_AT_ONCE = 64
-KEPT_REJECTIONS = 10_000  # for each user
+ERASED = b'{"type":"erased"'  # how these events begin
+LATE = b'{"type":"rejected","schema":1,"reason":"late"'
 
 
 class StreamRecord(msgspec.Struct, array_like=True, gc=False):
@@ -60,21 +60,26 @@ class InputStream:
 
 
 class Rejections:
-    """They hold the only copy of what could not be used, so that it can be sent again."""
+    """They hold the only copy of what could not be used, so that it can be sent again. It is kept as fixes are."""
 
-    def __init__(self, redis: Client, prefix: str) -> None:
+    def __init__(self, redis: Client, prefix: str, keep_days: float = 0) -> None:
         self._redis, self._stem = redis, f"{{{prefix}}}:rejected:".encode()
+        self._keep_ms = round(keep_days * 86_400_000)
 
     async def keep(self, messages: Sequence[Message]) -> None:
+        """Except late fixes, which the archive has."""
+        kept = [message for message in messages if not message.value.startswith(LATE)]
+        oldest_ms = max(time.time_ns() // 10**6 - self._keep_ms, 0) if self._keep_ms else 0
         async with self._redis.pipeline(transaction=False) as pipeline:
-            for key, own in groupby(messages, self._key):
-                pipeline.rpush(key, *(message.value for message in own))
-                pipeline.ltrim(key, -KEPT_REJECTIONS, -1)
+            for message in kept:
+                pipeline.xadd(self._key(message), {"event": message.value}, minid=oldest_ms, approximate=False)
+            for key in set(map(self._key, kept)):
+                pipeline.pexpire(key, self._keep_ms) if self._keep_ms else pipeline.persist(key)
             await pipeline.execute()
 
-    async def erase(self, messages: Sequence[Message]) -> None:
-        """Those of the users whom these messages are about."""
-        await self._redis.unlink(*map(self._key, messages))
+    async def erase(self, message: Message) -> None:
+        """Those of the user whom this message is about."""
+        await self._redis.unlink(self._key(message))
 
     def _key(self, message: Message) -> bytes:
         return self._stem + (message.key or b"")

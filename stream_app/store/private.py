@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO, NamedTuple, NoReturn
 from urllib.parse import quote
 
 from redis import RedisError
@@ -21,12 +21,20 @@ from stream_app.store.connection import Client, connect
 
 LONGEST_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
 DURABLE = {"appendonly": "yes", "appendfsync": "always"}  # a write is on disk before Redis answers
+NEEDED = DURABLE | {"maxmemory-policy": "noeviction"}  # or a full Redis would make room by deleting
+# Erased data must not linger: in the slow log, or among a stream's deleted entries, which a snapshot copies.
+FORGETFUL = {"slowlog-log-slower-than": "-1", "aof-use-rdb-preamble": "no"}
 # Stops Redis when its standard input closes, which it does however we die, SIGKILL included.
 LEASH = 'exec 9<&0; (read -r _ <&9; kill $$) & exec "$@"'
 
 
 class FolderInUse(UnderwayError):
     pass
+
+
+class Reached(NamedTuple):
+    redis: Client
+    is_ours: bool  # started for this command, so nothing else is at work on it
 
 
 class PrivateRedis:
@@ -68,7 +76,7 @@ class PrivateRedis:
 
     def _start(self, lock: IO[str], durable: bool) -> None:
         settings = {"port": "0", "unixsocket": self._socket.name, "unixsocketperm": "600", "save": ""}
-        settings |= DURABLE if durable else {}
+        settings |= DURABLE | FORGETFUL if durable else {}
         flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
@@ -88,24 +96,28 @@ class PrivateRedis:
 
 
 @asynccontextmanager
-async def reach(storage: Path | str) -> AsyncIterator[Client]:
+async def reach(storage: Path | str, *, create: bool = True) -> AsyncIterator[Reached]:
     """For a short command: the Redis at a URL, or that of a data folder, started for the moment if need be."""
     async with AsyncExitStack() as stack:
+        is_ours = False
         if isinstance(storage, Path):
             private = PrivateRedis(storage)
+            if not (create or (private.folder / "up.lock").exists()):
+                raise UnderwayError(f"{private.folder} holds no data of Underway: give the server's --data or --redis")
             with suppress(FolderInUse):
                 await stack.enter_async_context(private.running())
+                is_ours = True
             storage = private.url
-        yield await stack.enter_async_context(connect(storage))
+        yield Reached(await stack.enter_async_context(connect(storage)), is_ours)
 
 
 async def require_durable(redis: Client) -> None:
     """For someone else's Redis, when it is to hold the only copy."""
     with suppress(RedisError):
-        if await redis.config_get(*DURABLE) == DURABLE:
+        if await redis.config_get(*NEEDED) == NEEDED:
             return
-    advice = "set `appendonly yes` and `appendfsync always` in it, or leave out --redis"
-    raise UnderwayError(f"without Kafka, Redis holds the only copy, and this one may lose it in a crash: {advice}")
+    advice = "set `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`, or leave out --redis"
+    raise UnderwayError(f"without Kafka, Redis holds the only copy, and this one may lose it: {advice}")
 
 
 def _lock(file: IO[str]) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
 from stream_app.store.directory import Directory, Layout
-from stream_app.store.input import InputStream, Rejections
+from stream_app.store.input import ERASED, InputStream, Rejections
 from stream_app.store.partitions import Fenced
 from stream_app.wire import Message
 from stream_app.worker import metrics
@@ -18,16 +18,15 @@ from stream_app.worker.patience import patiently
 from stream_app.worker.setup import Setup
 
 LAYOUT = Layout("redis-stream", 1)
-ERASED = b'{"type":"erased"'
 CHORES_S = 1
 GATHER_S = 0.05  # a batch costs much the same for one record as for a hundred
 
 
 class LocalLog:
-    def __init__(self, redis: Client, prefix: str) -> None:
+    def __init__(self, redis: Client, prefix: str, keep_fix_days: float = 0) -> None:
         self._stream = InputStream(redis, prefix)
         self._directory = Directory(redis, prefix)
-        self._rejections = Rejections(redis, prefix)
+        self._rejections = Rejections(redis, prefix, keep_fix_days)
         self._appended = asyncio.Event()
 
     async def claim(self) -> None:
@@ -42,8 +41,9 @@ class LocalLog:
             self._appended.set()
         if rejections := [message for message in messages if message.topic == "rejected"]:
             await self._rejections.keep(rejections)
-        if erasures := [message for message in messages if message.value.startswith(ERASED)]:
-            await self._rejections.erase(erasures)
+        for message in messages:
+            if message.topic == "segments" and message.value.startswith(ERASED):
+                await self._rejections.erase(message)
 
     async def work(self, setup: Setup) -> None:
         """Process the stream until cancelled, which is safe at any point."""

@@ -98,7 +98,7 @@ def test_a_viewer_reaches_a_segment_by_keyboard(web, page):
     expect(page.locator(".band [aria-pressed=true]")).to_have_attribute("title", "Bus, 10:10\N{EN DASH}10:20")
     web.record(segment("kim", 100, "rail"))
     expect(page.locator(".itinerary strong").last).to_have_text("Rail")
-    expect(page.locator(".itinerary [data-mode=bus] button")).to_be_focused()
+    expect(page.locator(".itinerary [data-mode=bus] .row")).to_be_focused()
 
 
 def test_a_stay_over_midnight_shows_on_both_days(web, page):

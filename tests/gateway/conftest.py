@@ -43,7 +43,8 @@ class Gateway:
         return [fix for value in values for fix in (value if isinstance(value, list) else [value])]
 
     def rejections(self, user="kim"):
-        return list(map(json.loads, self.run(self.redis.lrange(f"{{{self.prefix}}}:rejected:{user}", 0, -1))))
+        kept = self.run(self.redis.xrange(f"{{{self.prefix}}}:rejected:{user}"))
+        return [json.loads(fields[b"event"]) for _, fields in kept]
 
     def reasons(self, user="kim"):
         return [rejection["reason"] for rejection in self.rejections(user)]

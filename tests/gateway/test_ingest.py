@@ -125,7 +125,7 @@ def test_a_full_redis_gives_503_and_then_recovers(gateway, route, caplog):
         gateway.run(gateway.redis.config_set("maxmemory", 0))
     assert (response.status_code, response.headers["Retry-After"]) == (503, "5")
     assert gateway.post(route, content=nested(2)).status_code == 200
-    assert "OutOfMemoryError" in caplog.text and "47.1" not in "".join(caplog.messages)
+    assert "Redis is full" in caplog.text and "47.1" not in "".join(caplog.messages)
 
 
 def client_of(site):

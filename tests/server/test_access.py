@@ -17,6 +17,7 @@ from tests.support import eventually
 
 PUBLIC = {"/health"}
 OPERATORS = {"/api/tokens", "/api/status", "/metrics"}
+ERASING = ("DELETE", "/api/users")  # for operators too
 NAMELESS = {"/api/about", "/api/session"}  # and so take no `user`
 SECRET = "lee-the-other"
 
@@ -54,7 +55,7 @@ def test_each_route_admits_only_its_roles(server):
     assert len(server.routes) >= 20
     callers = {role: bearer(token) for role, token in server.tokens.items()} | {"nobody": {}, "stranger": bearer("x")}
     for method, path in server.routes:
-        allowed = {"operator"} if path in OPERATORS else {"viewer", "operator"}
+        allowed = {"operator"} if path in OPERATORS or (method, path) == ERASING else {"viewer", "operator"}
         allowed = {"phone", "service"} if path.startswith("/ingest/") else set(callers) if path in PUBLIC else allowed
         for role, headers in callers.items():
             status, _ = call(server, method, path, headers)
@@ -70,7 +71,9 @@ def test_only_pages_are_left_out_of_the_document():
 
 def test_a_viewer_sees_only_their_own(server):
     viewer, operator = bearer(server.tokens["viewer"]), bearer(server.token)
-    paths = {path for _, path in server.routes if path.startswith("/api/")} - OPERATORS - NAMELESS
+    paths = (
+        {path for method, path in server.routes if method == "GET" and path.startswith("/api/")} - OPERATORS - NAMELESS
+    )
     assert {"/api/segments", "/api/events", "/api/live", "/api/totals"} <= paths
     for path in paths:
         assert call(server, "GET", path, viewer, user=SECRET)[0] == 403, path
@@ -81,6 +84,23 @@ def test_a_viewer_sees_only_their_own(server):
             assert own != call(server, "GET", path, operator)[1]
         status, other = call(server, "GET", path, operator, user=SECRET)
         assert status == 200 and (SECRET in other or path == "/api/totals"), path
+
+
+def test_a_viewer_changes_only_their_own(server):
+    theirs, viewer = server.segments(SECRET)[0], bearer(server.tokens["viewer"])
+    bodies = {
+        ("POST", "/api/corrections"): {"id": theirs["id"], "mode": "rail"},
+        ("PUT", "/api/preferences"): {"never": ["car"]},
+        ERASING: None,
+    }
+    changing = {(method, path) for method, path in server.routes if method != "GET" and path.startswith("/api/")}
+    assert {route for route in changing if route[1] not in OPERATORS | NAMELESS} == bodies.keys()
+    for route, body in bodies.items():
+        assert server.client.request(*route, params={"user": SECRET}, json=body, headers=viewer).status_code == 403
+    assert server.client.request(*ERASING, params={"user": "kim"}, headers=viewer).status_code == 403
+    by_id = server.client.post("/api/corrections", json=bodies["POST", "/api/corrections"], headers=viewer)
+    assert by_id.status_code == 404
+    assert server.segments(SECRET)[0] == theirs
 
 
 def test_a_session_cookie(server):

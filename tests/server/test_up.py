@@ -88,7 +88,7 @@ def test_a_first_session(data):
         (segment,) = eventually(lambda: server.segments("kim"))
         assert (segment["closed_by"], segment["device"], segment["fix_count"]) == ("silence", "phone-2", 50)
         with redis_py.from_url(PrivateRedis(data).url) as store:
-            kept = [json.loads(one)["reason"] for one in store.lrange("{underway}:rejected:kim", 0, -1)]
+            kept = [json.loads(one[b"event"])["reason"] for _, one in store.xrange("{underway}:rejected:kim")]
         assert kept == ["invalid_position", "future_time"]
 
         assert underway("users", "revoke", "kim", "--device", "phone-2", "--data", data).stdout == "Revoked 2 tokens\n"

@@ -8,10 +8,13 @@ from collections import Counter
 import pytest
 
 from scripts import services
+from stream_app.engine.events import Erased
+from stream_app.engine.trips import moment
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import connect
 from stream_app.store.history import History
 from stream_app.store.history_reader import NEVER, Reader
+from stream_app.wire import Message, encode
 from tests.dashboard.samples import live, rejected, segment
 
 USERS = ["kim", "kim:", "{a}b", "3:kim", "a b\0\n*", "Zoë 🚲", "segments:kim"]
@@ -98,6 +101,24 @@ def test_erasure_leaves_nothing_of_the_user_and_all_of_the_others(run, prefix):
             assert sum(sums[0] for sums in (await reader.totals(None, 0, NEVER)).values()) == 2 * left
             assert len((await reader.changes("live", None, reader.since(None, 60)))[0]) == left
         assert await kinds_of_key(history, prefix) == {"clock"}
+
+    run(scenario, keep_days=0)
+
+
+def test_erasures_come_once_each_among_the_segments_and_hold_no_name(run):
+    async def scenario(history, reader):
+        cursor, names = await reader.now(None), []
+        for user in USERS:
+            event = encode(Erased(id="once", user=user, time=moment(0)))
+            await history.record([segment(user, 0)])
+            for _ in range(2):
+                await history.record([Message("segments", user.encode(), event)])
+        for _ in range(len(USERS)):
+            entries, cursor = await reader.news(None, cursor, 3)
+            names += [bool(entry.name) for entry in entries]
+            assert not any(b'"user"' in entry.value for entry in entries if not entry.name)
+        assert names == [True, False] * len(USERS)
+        assert await reader.erased(USERS[-1], [0]) == await reader.last_erasure() > 0
 
     run(scenario, keep_days=0)
 

@@ -4,7 +4,8 @@ import { dayView } from "./day.js";
 import { empty, h, show } from "./dom.js";
 import { createFrame } from "./frame.js";
 import { liveView } from "./live.js";
-import { follow, get, server } from "./server.js";
+import { follow, get, pause, server } from "./server.js";
+import { settingsView } from "./settings.js";
 import { splitView } from "./split.js";
 import { statusView } from "./status.js";
 
@@ -16,9 +17,9 @@ async function signOut() {
   location.replace("signin");
 }
 
-function start(session, about, recent) {
+function start(session, about) {
   const fixedUser = session.role === "operator" ? null : session.name;
-  const source = server(() => Date.parse(about.now));
+  const source = server(() => about);
   const live = liveView(about.tiles);
   const connection = h("span.pill", { id: "connection", role: "status", "data-tone": "quiet" }, "Connecting");
   const frame = createFrame(
@@ -27,6 +28,7 @@ function start(session, about, recent) {
       day: dayView(source, about.tiles, fixedUser),
       split: splitView(source, fixedUser),
       status: statusView(source, fixedUser),
+      settings: settingsView(source, fixedUser),
     },
     about.demo && h("span.demo", null, DEMOS[about.demo]),
     connection,
@@ -47,8 +49,22 @@ function start(session, about, recent) {
     setTimeout(refresh, REFRESH_MS);
   }
 
-  for (const segment of recent.items.reverse()) live.close(segment, false);
-  follow(recent.resume, { segment: live.close, live: live.move, connected });
+  async function listen() {
+    for (;;) {
+      const recent = await get("feed", { limit: 400 }).catch(console.warn);
+      live.clear();
+      if (!recent) {
+        connected(false);
+        await pause();
+        continue;
+      }
+      for (const segment of recent.items.reverse()) live.close(segment, false);
+      await follow(recent.resume, { segment: live.close, live: live.move, connected });
+      frame.refresh()?.catch(console.warn);
+    }
+  }
+
+  listen();
   setTimeout(refresh, REFRESH_MS);
 }
 
@@ -58,7 +74,7 @@ function load() {
     setTimeout(load, REFRESH_MS);
   };
   get("session")
-    .then((session) => Promise.all([session, get("about"), get("feed", { limit: 400 })]))
+    .then((session) => Promise.all([session, get("about")]))
     .then((answers) => start(...answers), retry);
 }
 

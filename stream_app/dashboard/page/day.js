@@ -1,5 +1,6 @@
 // One person's day: a timeline, its stays and segments in a list, and a map.
 
+import { correction } from "./correct.js";
 import { empty, figure, h, icon, latestOnly, show } from "./dom.js";
 import { clock, dateOf, distance, duration, longDate, midnight, sum } from "./format.js";
 import { address, personField } from "./frame.js";
@@ -17,10 +18,11 @@ const [startOf, endOf] = ["start", "end"].map((field) => (segment) => Date.parse
 /**
  * The source gives `people(prefix)`, `now()`, `segments(user, from, to)` by their starts, and `last(user, before)` and
  * `first(user, from)`, which are one segment or none. `fixedUser` is set when there is nobody else to choose.
+ * A source with `correct` lets segments be corrected.
  */
 export function dayView(source, tiles, fixedUser) {
   let [user, day, chosen, shapes, shown] = [fixedUser, null, null, [], null];
-  let [earlier, later] = [null, null];
+  let [earlier, later, editor] = [null, null, null];
 
   const map = createMap({
     label: "Map of the day",
@@ -79,6 +81,7 @@ export function dayView(source, tiles, fixedUser) {
     if (state.place !== shown?.place) [person.input.value, date.value, map.touched] = [user ?? "", dateOf(day), false];
     shown = state;
     shapes = segments.map(shapeOf);
+    const focused = editor?.element.contains(document.activeElement) && document.activeElement.value;
     const moving = segments.filter((one) => one.mode !== "still");
     const devices = [...Map.groupBy(segments, (one) => one.device)];
     show(
@@ -103,6 +106,7 @@ export function dayView(source, tiles, fixedUser) {
     if (segments.length) show(timeline, h("h2", null, longDate(day)), bands(devices, day, to, choose));
     if (!map.touched) map.fit(shapes.flatMap(({ points }) => points));
     mark();
+    [...(editor?.element.querySelectorAll("button") ?? [])].find(({ value }) => value === focused)?.focus();
   }
 
   function rows(segments) {
@@ -123,10 +127,18 @@ export function dayView(source, tiles, fixedUser) {
 
   function mark() {
     for (const part of element.querySelectorAll("[data-id]")) part.ariaPressed = part.dataset.id === chosen;
+    const segment = shapes.find((shape) => shape.segment.id === chosen)?.segment;
+    const isEditable = source.correct && segment && segment.mode !== "still";
+    const key = isEditable && `${segment.id}.${segment.revision}`;
+    if (editor?.key !== key) {
+      editor?.element.remove();
+      editor = isEditable ? { key, element: correction(source, segment, load) } : null;
+    }
+    if (editor) list.querySelector("[aria-pressed=true]").after(editor.element);
     map.redraw();
   }
 
-  const reveal = () => list.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
+  const reveal = () => list.querySelector("li:has(> [aria-pressed=true])")?.scrollIntoView({ block: "nearest" });
 
   function choose(id) {
     chosen = id === chosen ? null : id;
@@ -148,7 +160,6 @@ export function dayView(source, tiles, fixedUser) {
 }
 
 function dayRow(segment, choose) {
-  const note = segment.mode === "unknown" ? "too little to go on" : alternatives(segment);
   const button = h(
     "button.row",
     { "data-id": segment.id, onclick: () => choose(segment.id) },
@@ -156,7 +167,7 @@ function dayRow(segment, choose) {
     badge(segment.mode),
     h("span.what", null, h("strong", null, look(segment.mode).name), " ", measures(segment)),
     certainty(segment),
-    h("small", null, [`until ${clock(segment.end)}`, note].filter(Boolean).join(" · ")),
+    h("small", null, [`until ${clock(segment.end)}`, alternatives(segment)].filter(Boolean).join(" · ")),
   );
   return h("li", { "data-mode": segment.mode, style: tint(segment.mode) }, button);
 }

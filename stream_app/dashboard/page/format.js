@@ -27,6 +27,8 @@ export function mass(grams) {
   return grams < 1e6 ? `${rough(grams / 1e3)} kg` : `${rough(grams / 1e6)} t`;
 }
 
+export const bytes = (size) => (size < 1e9 ? `${rough(size / 1e6)} MB` : `${rough(size / 1e9)} GB`);
+
 export function ago(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;
   if (seconds > 2 * 86400) return `${Math.floor(seconds / 86400)} days ago`;

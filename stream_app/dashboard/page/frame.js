@@ -7,6 +7,7 @@ const TABS = {
   day: ["Day", "M4 6h16v14H4zM4 11h16M8 3v4M16 3v4"],
   split: ["Split", "M4 6h16M4 12h10M4 18h5"],
   status: ["Status", "M3 12h4l3-7 4 14 3-7h4"],
+  settings: ["Settings", "M4 8h16M4 16h16M9 5v6M15 13v6"],
 };
 
 export const address = (view, parameters = {}) =>

@@ -120,6 +120,13 @@ export function liveView(tiles) {
     nothing.hidden = changed = true;
   }
 
+  function clear() {
+    tracks.clear();
+    closed.clear();
+    show(feed);
+    [inView, nothing.hidden, changed] = [[], false, true];
+  }
+
   function summarise() {
     const counts = new Map(ORDER.map((mode) => [mode, 0]));
     const ends = [...closed.values()].filter(({ segment }) => segment.closed_by === "end");
@@ -173,7 +180,7 @@ export function liveView(tiles) {
   const element = h("section.with-map", { id: "live" }, map.element, side);
   setInterval(summarise, 500);
   summarise();
-  return { element, move, close, open: () => (changed = true) };
+  return { element, move, close, clear, open: () => (changed = true) };
 }
 
 function feedRow(segment, isNew) {

@@ -1,7 +1,7 @@
-// Throughput, lag and rejections for operators, and each device's state for everyone.
+// Throughput, lag, rejections and storage for operators, and each device's state for everyone.
 
 import { empty, figure, h, latestOnly, show, svg } from "./dom.js";
-import { ago, count, number, rough, sum, who } from "./format.js";
+import { ago, bytes, count, number, rough, sum, who } from "./format.js";
 import { address, personField } from "./frame.js";
 
 const STATES = {
@@ -24,7 +24,7 @@ export function statusView(source, fixedUser) {
   const refresh = latestOnly(async (isStale) => {
     const [status, page] = await Promise.all([!fixedUser && source.status(), source.devices(user, cursor)]);
     if (isStale()) return;
-    if (status) show(workers, workerCards(status));
+    if (status) show(workers, workerCards(status), storageCard(status.storage));
     const rank = ({ state }) => Object.keys(STATES).indexOf(state);
     const links = [
       cursor && h("a", { href: "#status" }, "First page"),
@@ -91,6 +91,17 @@ function workerCards({ step_s, fixes, segments, rejected, rejected_by_reason, la
       chart(rejected, step_s),
     ),
   ];
+}
+
+function storageCard({ memory_bytes, limit_bytes, disk_bytes, is_full }) {
+  return h(
+    "div.card",
+    { id: "storage" },
+    figure("Redis holds", bytes(memory_bytes), limit_bytes ? `of ${bytes(limit_bytes)} of memory` : "in memory"),
+    is_full
+      ? h("p.problem", null, "Redis is full. Processing waits, and loses nothing, until you raise its maxmemory.")
+      : disk_bytes && h("p.note", null, `${bytes(disk_bytes)} on disk`),
+  );
 }
 
 function chart(values, stepS) {

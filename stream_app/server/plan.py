@@ -1,0 +1,31 @@
+"""How `underway up` processes fixes. On one machine it is remembered, so that a command can stand in for it."""
+
+from typing import Self
+
+import msgspec
+
+from stream_app.engine.settings import Settings
+from stream_app.errors import UnderwayError
+from stream_app.store.connection import Client
+
+FORMAT = 1
+
+
+class Plan(msgspec.Struct, frozen=True):
+    settings: Settings = Settings()
+    model_folder: str | None = None  # absolute
+    keep_days: float = 0  # for ever
+    keep_fix_days: float = 0
+    format: int = FORMAT
+
+    async def remember(self, redis: Client, prefix: str) -> None:
+        await redis.set(f"{{{prefix}}}:plan", msgspec.json.encode(self))
+
+    @classmethod
+    async def recall(cls, redis: Client, prefix: str) -> Self | None:
+        """None unless `up` has run here without Kafka."""
+        if not (stored := await redis.get(f"{{{prefix}}}:plan")):
+            return None
+        if (found := msgspec.json.decode(stored)["format"]) > FORMAT:
+            raise UnderwayError(f"Redis holds settings in format {found}, newer than {FORMAT}: upgrade Underway")
+        return msgspec.json.decode(stored, type=cls)
