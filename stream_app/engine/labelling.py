@@ -12,7 +12,8 @@ FLIGHT_M = 150_000
 FLIGHT_MPS = 42  # across a silence, which includes time on the ground
 AIRBORNE_MPS = 110  # with fixes; faster than any train's average
 TUNNEL_M, TUNNEL_MPS, TUNNEL_TOP_MPS = 1000, 3, 100
-BEFORE_TUNNEL = ("walk", "still", "rail")  # a silence that begins in a car is not a ride on the metro
+BEFORE_TUNNEL = ("walk", "still")
+RIDES = ("bus", "car", "rail")
 
 
 class Label(NamedTuple):
@@ -50,7 +51,8 @@ def label_pieces(model: Model, pieces: Pieces, distances_m: Array) -> list[Label
     stay = pieces.rows["nature"] == Nature.STAY
     labels = [STILL if stayed else AIR if flew else UNKNOWN for stayed, flew in zip(stay, flight, strict=True)]
     if asked.any():
-        answers = model.classifier.classify(Pieces(pieces.rows[asked], pieces.points)).astype("f8").round(3)
+        answers = model.classifier.classify(Pieces(pieces.rows[asked], pieces.points)).astype("f8")
+        answers = _without(answers, pieces.rows["ruled_out"][asked]).round(3)
         for i, answer in zip(np.flatnonzero(asked).tolist(), answers.tolist(), strict=True):
             if confidence := max(answer):
                 probabilities = dict(zip(model.modes, answer, strict=True))
@@ -58,7 +60,17 @@ def label_pieces(model: Model, pieces: Pieces, distances_m: Array) -> list[Label
     return labels
 
 
-def across_silence(label: Label, previous_mode: str) -> Label:
-    """Nothing was seen, so only a flight or a ride in a tunnel is believed."""
+def _without(answers: Array, ruled_out: Array) -> Array:
+    """Share out what the ruled-out modes had among the others."""
+    kept = np.where(ruled_out[:, None] >> np.arange(answers.shape[1]) & 1, 0, answers)
+    return np.where(ruled_out[:, None], kept / np.maximum(kept.sum(axis=1, keepdims=True), 1e-300), answers)
+
+
+def across_silence(label: Label, previous_mode: str, previous: dict[str, float] | None) -> Label:
+    """Nothing was seen, so only a flight, a ride in a tunnel or more of the same ride is believed."""
+    if label.probabilities and previous and previous_mode in RIDES and previous.keys() == label.probabilities.keys():
+        blend = {mode: round((2 * previous[mode] + own) / 3, 3) for mode, own in label.probabilities.items()}
+        mode = max(blend, key=blend.__getitem__)
+        return Label(mode, blend[mode], blend) if mode in RIDES and blend[mode] >= 0.5 else UNKNOWN
     is_tunnel = label.mode == "rail" and label.confidence >= 0.5 and previous_mode in BEFORE_TUNNEL
     return label if is_tunnel or label is AIR else UNKNOWN

@@ -3,13 +3,16 @@
 import importlib
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-import onnxruntime
+import numpy as np
 
-from stream_app.engine.method import Model
+from stream_app.engine.method import PIECE, POINT, Model, Pieces
 from stream_app.errors import UnderwayError
+
+if TYPE_CHECKING:
+    import onnxruntime
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -45,7 +48,23 @@ class _Versioned(msgspec.Struct):
 
 def load_model(folder: Path | None) -> Model:
     """The model in a folder, or else the bundled one."""
-    return build_model(*read_folder(folder or DEFAULT_MODEL))
+    manifest, files = read_folder(folder := folder or DEFAULT_MODEL)
+    try:
+        model = build_model(manifest, files)
+        _rehearse(model)
+    except (KeyError, TypeError, ValueError) as error:
+        raise UnderwayError(
+            f"the model in {folder} is damaged (its manifest does not fit its files: {error}): copy or train it again"
+        ) from error
+    return model
+
+
+def _rehearse(model: Model) -> None:
+    """Label one piece now, so that a model which cannot does not fail at a worker's first segment."""
+    rows, points = np.zeros(1, PIECE), np.zeros(3, POINT)
+    rows["stop"], points["time"], points["lat"] = 3, [0, 10_000, 20_000], [1, 1.001, 1.002]
+    if (found := model.classifier.classify(Pieces(rows, points)).shape[1]) != len(model.modes):
+        raise ValueError(f"it answers for {found} modes")
 
 
 def read_folder(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
@@ -79,8 +98,10 @@ def digests(files: dict[str, bytes]) -> dict[str, str]:
     return {name: sha256(content).hexdigest() for name, content in files.items()}
 
 
-def onnx_session(graph: bytes) -> onnxruntime.InferenceSession:
+def onnx_session(graph: bytes) -> "onnxruntime.InferenceSession":
     """One thread: sums then add up in one order, and workers scale by process."""
+    import onnxruntime  # the default model starts without it
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

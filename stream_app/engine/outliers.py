@@ -23,7 +23,7 @@ DETOUR = 1.5  # the way through outliers is at least this many times the direct 
 WITNESSES, JUMP_WITNESSES = 3, 6  # fixes that must agree on an unusual move, and on an impossible one
 JUMP_M = 500  # an impossible move this long is treated as a silence
 NEARBY_M = 200
-ON_FOOT_MPS = 2.5
+ON_FOOT_MPS, RIDING_MPS = 2.5, 5.0
 HALT_S = 120  # a position repeated for this long may be a real stop
 
 CHAIN = 1 + JUMP_WITNESSES  # the anchor, then the suspects
@@ -210,9 +210,9 @@ def _advance(track: Filter, fix: Record, signal: Signal) -> None:
     state, anchor = track.state, track.chain[0]
     state.frozen = signal == Signal.FROZEN
     if state.anchored:
-        gap_s = seconds(anchor, fix)
+        gap_s, was_riding = seconds(anchor, fix), state.speed_mps > RIDING_MPS
         state.speed_mps = _speed_mps(anchor, fix)
-        if gap_s >= track.settings.silence_s or (gap_s >= STAY_S and state.speed_mps > ON_FOOT_MPS):
+        if gap_s >= track.settings.silence_s or (gap_s >= STAY_S and state.speed_mps > ON_FOOT_MPS and not was_riding):
             signal = Signal.RESUMED
         if signal == Signal.RESUMED:
             _write(track, anchor, Signal.BREAK).silent_s = gap_s

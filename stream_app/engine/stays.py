@@ -28,7 +28,8 @@ from stream_app.engine.method import ClosedBy, Nature, Signal
 ARRIVE_M, LEAVE_M = 50, 100  # a place's radius before and after it becomes a stay; reported accuracy is added
 STRAY_S = 15  # how long two or more points must lie outside
 EDGE_M = 15  # travel begins and ends this near the centre
-MEMORY_S = 180  # how much of a stay is kept, to find where the departure began
+UNDER_WAY_MPS, UNDER_WAY_S = 0.4, 25  # a track is under way at this net speed, over this long before and after
+MEMORY_S = 240  # how much of a stay is kept, to find where the departure began
 LINGER_S = 120  # this long in one place, and then a silence: the stay began on arrival
 LONGEST_TRAVEL_S = 7200
 LONGEST_SILENCE_S = 7 * 86_400  # nothing is said about a longer one
@@ -44,6 +45,7 @@ PLACE = np.dtype(
         ("fresh_ms", "i8"),  # the last point that was not frozen
         ("fix_count", "i8"),  # of a stay, among the points already discarded
         ("staying", "?"),
+        ("strays", "u1"),  # how many of the latest points, up to two, lay well beyond the usual scatter
     ]
 )
 
@@ -69,6 +71,12 @@ def advance(buffer: Buffer, place: Record, step: Record) -> None:
 
 
 @kernel
+def seems_still(place: Record) -> bool:
+    """For the live label, which cannot wait until a departure is certain."""
+    return bool(place.staying and place.strays < 2)
+
+
+@kernel
 def _has_rested(before: Record, after: Record) -> bool:
     """Whether a gap was spent in one place. The longer it is, the further away a phone may wake."""
     gap_s = seconds(before, after)
@@ -80,6 +88,7 @@ def _follow(buffer: Buffer, place: Record, step: Record) -> None:
     weight_s = min(seconds(last(buffer), step), 60)
     append(buffer, step)
     distance_m = metres(place, step)
+    place.strays = min(place.strays + 1, 2) if distance_m > 2 * EDGE_M + 3 * place.scatter_m + step.accuracy_m else 0
     if distance_m <= _radius_m(place, step):
         is_leaving = distance_m > ARRIVE_M + step.accuracy_m  # perhaps; it must not drag the centre along
         _join(place, step, distance_m, 0.0 if is_leaving else weight_s)
@@ -140,9 +149,25 @@ def _is_central(place: Record, point: Record) -> bool:
 
 
 @kernel
+def _is_under_way(buffer: Buffer, place: Record, step: int) -> bool:
+    """Whether the track is going somewhere from point `step` to the next, rather than resting or jittering."""
+    points, first, final = buffer.points, step, step + 1
+    while first > 0 and seconds(points[first - 1], points[step + 1]) <= UNDER_WAY_S:
+        first -= 1
+    while final < buffer.state.count - 1 and seconds(points[step], points[final + 1]) <= UNDER_WAY_S:
+        final += 1
+    path_m, net_m = 0.0, metres(points[first], points[final])
+    for i in range(first, final):
+        path_m += metres(points[i], points[i + 1])
+    return net_m >= max(UNDER_WAY_MPS * seconds(points[first], points[final]), 0.4 * path_m, float(place.scatter_m))
+
+
+@kernel
 def _arrival_ms(buffer: Buffer, place: Record) -> int:
     i = index_at(buffer, place.time)
     while i < buffer.state.count - 1 and not _is_central(place, buffer.points[i]):
+        i += 1
+    while i < buffer.state.count - 1 and _is_under_way(buffer, place, i):
         i += 1
     return int(buffer.points[i].time)
 
@@ -165,11 +190,14 @@ def _remain(buffer: Buffer, place: Record) -> None:
 
 @kernel
 def _depart(buffer: Buffer, place: Record) -> None:
-    """Close the stay at its last central point, or failing that its last point inside."""
+    """Close the stay where the way to its last central point began, or failing that to its last point inside."""
     inside = i = index_at(buffer, place.outside_ms - 1)
     while i >= 0 and not _is_central(place, buffer.points[i]):
         i -= 1
-    _close_stay(buffer, place, i if i >= 0 else inside, ClosedBy.MODE_CHANGE)
+    i = i if i >= 0 else inside
+    while i > 0 and _is_under_way(buffer, place, i - 1):
+        i -= 1
+    _close_stay(buffer, place, i, ClosedBy.MODE_CHANGE)
 
 
 @kernel
@@ -218,6 +246,7 @@ def _rest(buffer: Buffer, place: Record, step: Record) -> None:
         _arrive(buffer, place, ClosedBy.STAY)
     end_trip(buffer)
     append(buffer, step)
+    place.strays = 0
     place.fix_count += discard(buffer, buffer.state.count - 1)
     distance_m = metres(place, step)
     if distance_m <= _radius_m(place, step):

@@ -27,6 +27,7 @@ class Story(msgspec.Struct, array_like=True, gc=False):
     end_ms: int = 0
     distance_m: int = 0
     segment_ids: list[str] = []
+    probabilities: dict[str, float] | None = None
 
 
 def moment(time_ms: int) -> datetime:
@@ -55,7 +56,7 @@ def narrate(
         start_ms, end_ms = times.item(first), times.item(stop - 1)
         if is_moving and not story.segment_ids:
             story.trip_id, story.start_ms, story.distance_m = identify("trip", track, start_ms), start_ms, 0
-        label = across_silence(labels[i], story.mode) if nature == Nature.SILENCE else labels[i]
+        label = across_silence(labels[i], story.mode, story.probabilities) if nature == Nature.SILENCE else labels[i]
         segment = Segment(
             id=identify("segment", track, start_ms),
             user=track[0],
@@ -74,7 +75,7 @@ def narrate(
             model=model.name,
             geometry=LineString(corners[edges[i] : edges[i + 1]]) if is_moving else Point(corners[edges[i]]),
         )
-        story.mode, story.end_ms = segment.mode, end_ms
+        story.mode, story.probabilities, story.end_ms = label.mode, label.probabilities, end_ms
         story.continued = segment.id if segment.closed_by == "length_limit" else None
         if is_moving:
             story.distance_m += segment.distance_m

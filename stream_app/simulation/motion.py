@@ -66,7 +66,7 @@ def _set_out(body: Record, manner: Record) -> None:
     body.station_m = manner.station_m * np.random.uniform(0.6, 1.4)
     body.wait_s = body.turning = 0
     body.underground = np.random.random() < manner.tunnel_share
-    body.jammed = np.random.random() < manner.jam_share
+    body.jammed = np.random.random() < manner.jam_share + (0.6 if manner.station_m > 10_000 else 0)  # over the points
     _enter_block(body, manner)
 
 
@@ -81,13 +81,13 @@ def _enter_block(body: Record, manner: Record) -> None:
     if np.random.random() < 0.4:  # jams and tunnels go on for a few blocks
         body.jammed = np.random.random() < manner.jam_share
         body.underground = np.random.random() < manner.tunnel_share
-    body.pace_mps = manner.cruise_mps * math.exp(manner.unevenness * min(np.random.randn(), 1.2))
+    body.pace_mps = manner.cruise_mps * math.exp(manner.unevenness * min(np.random.randn(), 1.0))
     body.curvature = np.random.randn() / manner.bend_radius_m * (0.15 if np.random.random() < 0.5 else 1.0)
     body.ahead_m = manner.block_m * np.random.uniform(0.3, 1.7)
     body.exit_mps, body.exit_turn, body.exit_wait_s = np.inf, 0, 0
     if body.jammed:
         body.pace_mps *= np.random.uniform(0.15, 0.6)
-        body.ahead_m = body.pace_mps * np.random.uniform(8, 40)
+        body.ahead_m = body.pace_mps * np.random.uniform(8, 40) / min(manner.acceleration_mps2, 1)
     if manner.station_m and body.station_m < 1.2 * body.ahead_m:
         body.ahead_m, body.station_m = max(body.station_m, 20), manner.station_m * np.random.uniform(0.6, 1.4)
         if np.random.random() >= manner.skip_chance:
@@ -96,7 +96,7 @@ def _enter_block(body: Record, manner: Record) -> None:
     body.station_m -= body.ahead_m
     if np.random.random() < manner.turn_chance * (0.3 if body.jammed else 1.0):
         body.exit_mps, body.exit_turn = manner.corner_mps, _turn(body)
-    if body.jammed and np.random.random() < 0.4:
+    if body.jammed and np.random.random() < 0.4 * min(manner.acceleration_mps2, 1):
         body.exit_mps, body.exit_wait_s = 0, np.random.exponential(12)
     elif np.random.random() < manner.light_chance:
         body.exit_mps, body.exit_wait_s = 0, manner.light_s * np.random.uniform(0, 2)
@@ -116,11 +116,12 @@ def _move(body: Record, manner: Record, limit_mps: float) -> None:
     if body.wait_s > 0:
         body.wait_s, body.speed_mps = body.wait_s - 1, 0
         return
-    body.wobble += -0.08 * body.wobble + 1.36 * manner.wobble * (np.random.random() - 0.5)
+    nudge = manner.wobble * math.sqrt(24 / manner.wobble_s) * (np.random.random() - 0.5)
+    body.wobble += nudge - body.wobble / manner.wobble_s
     power = manner.acceleration_mps2 * max(1.15 - 0.7 * body.speed_mps / manner.cruise_mps, 0.3)
-    braking = 1.1 * manner.acceleration_mps2
+    braking, agility = 0.95 * manner.acceleration_mps2 + 0.2, min(0.3 * manner.acceleration_mps2, 0.4)
     wanted_mps = min(body.pace_mps * (1 + body.wobble), manner.corner_mps if body.turning else np.inf)
-    speed_mps = body.speed_mps + min(max(0.4 * (wanted_mps - body.speed_mps), -braking), power)
+    speed_mps = body.speed_mps + min(max(agility * (wanted_mps - body.speed_mps), -braking), power)
     approach_mps = math.sqrt(body.exit_mps**2 + braking**2 + 2 * braking * body.ahead_m) - braking
     speed_mps = max(min(speed_mps, max(approach_mps, 0.5), limit_mps), body.speed_mps - 2.5 * braking, 0)
     sharpest = max(0.35, 1 - 0.2 * speed_mps) * min(1, 7 / max(speed_mps, 1), speed_mps)

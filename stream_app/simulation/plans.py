@@ -48,7 +48,7 @@ def _maybe(random: Random, chance: float, style: str, low_s: float, high_s: floa
 
 
 def _on_foot(random: Random) -> Plan:
-    if random.random() < 0.08:
+    if random.random() < 0.07:
         return [*_maybe(random, 0.5, "walk", 60, 300), ("run", between(random, 600, 2400))]
     return [
         (random.choice(["walk", "walk", "stroll"]), between(random, 150, 1200)) for _ in range(random.randint(1, 3))
@@ -56,7 +56,7 @@ def _on_foot(random: Random) -> Plan:
 
 
 def _ride(random: Random) -> Plan:
-    return [(random.choices(["bike", "ebike", "road_bike"], [7, 2, 1])[0], between(random, 300, 2400))]
+    return [(random.choices(["bike", "ebike", "road_bike"], [7, 2.5, 0.5])[0], between(random, 300, 2400))]
 
 
 def _by_bike(random: Random) -> Plan:
@@ -66,9 +66,10 @@ def _by_bike(random: Random) -> Plan:
 def _drive(random: Random) -> Plan:
     plan = _maybe(random, 0.6, "side_street", 30, 180)
     for _ in range(random.randint(1, 3)):
-        style = random.choices(["car", "congested", "rural", "motorway"], [5, 1, 1, 3])[0]
-        plan += _maybe(random, style == "motorway", "car", 60, 300)
-        plan.append((style, between(random, 240, 1200)))
+        style = random.choices(list(ROADS), list(ROADS.values()))[0]
+        is_motorway = style in ("motorway", "cruise_control")
+        plan += _maybe(random, 0.7 * is_motorway, "car", 60, 300)
+        plan.append((style, between(random, 240, 2400 if is_motorway else 1200)))
     return [*plan, *_maybe(random, 0.6, "car", 60, 300), *_maybe(random, 0.6, "side_street", 30, 180)]
 
 
@@ -77,14 +78,16 @@ def _by_car(random: Random) -> Plan:
 
 
 def _transit(random: Random) -> Plan:
-    style = random.choices(["bus", "express_bus", "coach", "tram", "metro", "train", "fast_train"], TRANSIT_SHARES)[0]
+    style = random.choices(list(TRANSIT), list(TRANSIT.values()))[0]
     if style in ("express_bus", "coach"):
         return [
             ("bus", between(random, 120, 600)),
             (style, between(random, 300, 1500)),
             ("bus", between(random, 60, 600)),
         ]
-    return [(style, between(random, *((600, 3600) if "train" in style else (240, 2100))))]
+    if style in ("intercity", "fast_train"):
+        return [(style, between(random, 1500, 6000))]
+    return [(style, between(random, *((600, 3000) if style == "train" else (240, 2400))))]
 
 
 def _by_transit(random: Random) -> Plan:
@@ -95,5 +98,15 @@ def _by_transit(random: Random) -> Plan:
     return [*plan, ("walk", between(random, 60, 700))]
 
 
-TRANSIT_SHARES = [40, 10, 2, 8, 25, 13, 2]
-TRIPS: dict[Callable[[Random], Plan], float] = {_on_foot: 15, _by_bike: 20, _by_car: 25, _by_transit: 40}
+ROADS = {"car": 6, "congested": 2, "rural": 1, "ring_road": 3, "motorway": 2, "cruise_control": 1}
+TRANSIT = {
+    "bus": 42,
+    "express_bus": 14,
+    "coach": 4,
+    "tram": 6,
+    "metro": 22,
+    "train": 9,
+    "intercity": 7,
+    "fast_train": 2,
+}
+TRIPS: dict[Callable[[Random], Plan], float] = {_on_foot: 10, _by_bike: 25, _by_car: 28, _by_transit: 40}

@@ -13,10 +13,11 @@ from stream_app.engine.events import Segment, Trip
 from stream_app.engine.fixes import Fixes, Kind
 from stream_app.engine.limits import LONGEST_STAY_S, TRIP_GAP_S
 from stream_app.engine.settings import Settings
+from stream_app.engine.stays import LONGEST_SILENCE_S
 from stream_app.simulation import START_MS, any_phone, simulate
 from tests.support import events_of
 
-METHODS = ["moisp", "default"]
+METHODS = ["moisp", "endo", "default"]
 SEEDS = st.integers(0, 2**16)
 
 
@@ -104,4 +105,5 @@ def test_segments_are_ordered_and_each_moving_one_is_in_one_trip(model, seed):
             assert (one.probabilities is not None) == (one.mode in model.modes)
             assert one.probabilities is None or sum(one.probabilities.values()) == pytest.approx(1, abs=0.01)
     counted = sum(event.fix_count for event in output.events if isinstance(event, Segment))
-    assert 0 <= len(fixes) - output.dropped.sum() - counted <= 3  # a lone fix between long silences has no segment
+    long_silences = (np.diff(wild(seed).rows["time"]) > LONGEST_SILENCE_S * 1000).sum()
+    assert 0 <= len(fixes) - output.dropped.sum() - counted <= long_silences + 3  # a lone fix has no segment

@@ -123,6 +123,11 @@ def test_standing_before_a_silence_belongs_to_the_stay(uncutting):
     assert (offset_s(walk.end), stay.mode) == (pytest.approx(600, abs=20), "still")
 
 
+def test_the_walk_from_the_door_does_not_belong_to_the_stay(uncutting):
+    fixes = draw(WALK, (3600, -0.01, SILENT), WALK)  # it passes the middle of the stay on its way
+    assert [offset_s(one.end) for one in segments_of(uncutting, fixes)] == pytest.approx([600, 4200, 4800], abs=5)
+
+
 def test_nothing_is_said_about_a_silence_of_weeks(uncutting):
     assert outline(uncutting, draw(WALK, (30 * 86_400, 0, SILENT), WALK, interval_s=60)) == [
         ("walk", "silence"),

@@ -1,37 +1,51 @@
-"""Labelled ticks for training: the engine's own filter and features, over recordings and roughened copies of them."""
+"""Labelled ticks for training, made by the engine's own filter, features and cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from offline_training.datasets import UNLABELLED, Dataset
 from offline_training.modes import top_speed_mps
+from stream_app.engine import shapes
 from stream_app.engine.compiled import Array
 from stream_app.engine.core import whole_tracks
-from stream_app.engine.fixes import Fixes
-from stream_app.engine.geo import METRES_PER_DEGREE
-from stream_app.engine.method import CHANGE, Findings
-from stream_app.engine.sequence.ticks import FEATURE_COUNT, FEATURES, MOTION, ticks_of
+from stream_app.engine.labelling import triage
+from stream_app.engine.method import CHANGE, Findings, Pieces, Segmenter
+from stream_app.engine.sequence.ticks import FEATURE_COUNT, FEATURES, MOTION, ticks_of, ticks_of_pieces
 from stream_app.engine.tracker import Tracker
 
 CONTEXT = 20  # unlabelled ticks that are kept on each side of labelled ones
-SPELL_MS = 3 * 3_600_000  # a roughened copy changes its habits this often
+IDLE = -1.4  # as `recent_speed`: about 0.4 m/s
 
 EXAMPLE = np.dtype(
     [
         ("features", "f2", FEATURE_COUNT),
-        ("mode", "i2"),
-        ("weight", "f4"),
-        ("user", "i4"),
-        ("start", "i8"),
-        ("end", "i8"),
+        ("mode", "i2"),  # or UNLABELLED
+        ("weight", "f4"),  # how much it matters
+        ("duration_s", "f4"),
+        ("middle", "i8"),
+        ("track", "i4"),
+        ("opens", "?"),  # the first of its piece
     ]
 )
 
 
 def column(examples: Array, name: str) -> Array:
-    return examples["features"][:, list(FEATURES.fields or ()).index(name)].astype("f4")
+    return examples["features"][:, (FEATURES.names or ()).index(name)].astype("f4")
+
+
+def track_examples(dataset: Dataset, modes: Sequence[str]) -> Array:
+    """Rows of `EXAMPLE` for the first pass: whole tracks, less the long stretches without labels."""
+    recorder = _Recorder()
+    examples = _labelled(dataset, modes, recorder, recorder.take)
+    is_labelled = examples["mode"] != UNLABELLED
+    return examples[np.convolve(np.append(is_labelled, 0), np.ones(2 * CONTEXT + 1))[CONTEXT : -CONTEXT - 1] > 0]
+
+
+def piece_examples(dataset: Dataset, modes: Sequence[str], segmenter: Segmenter) -> Array:
+    """Rows of `EXAMPLE` for the second pass: the pieces that it would be asked about under this segmenter."""
+    return _labelled(dataset, modes, segmenter, _asked)
 
 
 class _Recorder:
@@ -40,69 +54,60 @@ class _Recorder:
     state = np.dtype([("motion", MOTION)])
 
     def __init__(self) -> None:
-        self.found: list[tuple[Array, Array]] = []
+        self.kept: list[Array] = []
 
     def follow(self, steps: Array, states: Array) -> Findings:
-        self.found.append(ticks_of(steps, states))
+        self.kept.append(_examples(*ticks_of(steps, states)))
         return Findings(np.empty(0, CHANGE))
 
+    def take(self, _: Pieces) -> Array:
+        return self.kept.pop() if self.kept else np.empty(0, EXAMPLE)
 
-def examples_of(dataset: Dataset, modes: Sequence[str]) -> Array:
-    """Rows of `EXAMPLE`, one track after another."""
+
+def _asked(pieces: Pieces) -> Array:
+    _, asked = triage(pieces, shapes.measure(pieces).distances_m)
+    ticks, features, bounds = ticks_of_pieces(Pieces(pieces.rows[asked], pieces.points))
+    examples = _examples(ticks, features)
+    examples["opens"][bounds[bounds < len(examples)]] = True
+    return examples
+
+
+def _examples(ticks: Array, features: Array) -> Array:
+    """Without modes, and with slots for tracks."""
+    examples = np.zeros(len(ticks), EXAMPLE)
+    examples["features"], examples["track"] = features, ticks["slot"]
+    examples["duration_s"], examples["middle"] = (
+        (ticks["end"] - ticks["start"]) / 1000,
+        (ticks["start"] + ticks["end"]) // 2,
+    )
+    return examples
+
+
+def _labelled(dataset: Dataset, modes: Sequence[str], segmenter: Segmenter, take: Callable[[Pieces], Array]) -> Array:
     labels = dataset.labels
-    if "walk" in modes:  # the engine finds stays by rule; to the network they are time on foot
+    if "walk" in modes:  # the engine finds stays by rule; to the networks they are time on foot
         dataset = replace(dataset, labels=labels._replace(mode=np.where(labels.mode == "still", "walk", labels.mode)))
-    examples = _ticks(dataset.fixes)
-    users = {user: number for number, user in enumerate(sorted({user for user, _ in dataset.fixes.tracks}))}
-    for own in np.split(examples, np.flatnonzero(np.diff(examples["user"])) + 1) if len(examples) else ():
-        user = dataset.fixes.tracks[own["user"][0]][0]
-        own["mode"], own["user"] = dataset.true_modes(user, (own["start"] + own["end"]) // 2, modes), users[user]
-    speeds = 12 * column(examples, "linear_speed")
-    too_fast = speeds > np.array([top_speed_mps(mode) for mode in modes])[examples["mode"]]
+    examples = np.concatenate([np.empty(0, EXAMPLE), *_run(dataset, segmenter, take)])
+    tracks, firsts = np.unique(examples["track"], return_index=True)
+    for track, own in zip(tracks, np.split(examples, firsts)[1:], strict=True):
+        own["mode"] = dataset.true_modes(dataset.fixes.tracks[track][0], own["middle"], modes)
     examples["mode"][column(examples, "new_trip") > 0] = UNLABELLED
-    examples["weight"] = np.sqrt(np.minimum(examples["end"] - examples["start"], 120_000) / 10_000)
-    examples["weight"] *= np.where(too_fast | (column(examples, "recent_speed") < -1.4), 0.3, 1)
-    labelled = examples["mode"] != UNLABELLED
-    return examples[np.convolve(labelled, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT] > 0]
+    too_fast = (
+        12 * column(examples, "linear_speed") > np.array([top_speed_mps(mode) for mode in modes])[examples["mode"]]
+    )
+    doubtful = too_fast | (column(examples, "recent_speed") < IDLE)
+    examples["weight"] = np.sqrt(np.minimum(examples["duration_s"], 120) / 10) * np.where(doubtful, 0.3, 1)
+    examples["weight"][examples["mode"] == UNLABELLED] = 0
+    return examples
 
 
-def _ticks(fixes: Fixes) -> Array:
-    """Examples without modes, whose `user` is still the number of the track."""
-    recorder, parts = _Recorder(), [np.empty(0, EXAMPLE)]
-    tracker, numbers = Tracker(recorder), {track: number for number, track in enumerate(fixes.tracks)}
-    for batch in whole_tracks(fixes):
-        for _ in tracker.advance(batch).rounds:
-            pass
-        for ticks, features in recorder.found:
-            part = np.zeros(len(ticks), EXAMPLE)
-            part["features"], part["start"], part["end"] = features, ticks["start"], ticks["end"]
-            slots, index = np.unique(ticks["slot"], return_inverse=True)
-            part["user"] = np.array([numbers[tracker.tracks[slot]] for slot in slots.tolist()], int)[index]
-            parts.append(part)
-        recorder.found.clear()
+def _run(dataset: Dataset, segmenter: Segmenter, take: Callable[[Pieces], Array]) -> Iterator[Array]:
+    tracker, numbers = Tracker(segmenter), {track: number for number, track in enumerate(dataset.fixes.tracks)}
+    for batch in whole_tracks(dataset.fixes):
+        for done in tracker.advance(batch).rounds:
+            examples = take(done.pieces)
+            slots, index = np.unique(examples["track"], return_inverse=True)
+            examples["track"] = np.array([numbers[tracker.tracks[slot]] for slot in slots.tolist()], int)[index]
+            yield examples
         for track in batch.tracks[:-1]:
             tracker.forget(track)
-    return np.concatenate(parts)
-
-
-def roughened(dataset: Dataset, random: np.random.Generator) -> Dataset:
-    """The same journeys as other phones might have seen them: sparser, noisier, and a little faster or slower."""
-    rows = dataset.fixes.by_track().rows
-    is_first = (np.diff(rows["track"], prepend=-1) != 0) | (np.diff(rows["time"] // SPELL_MS, prepend=-1) != 0)
-    spell, count = is_first.cumsum() - 1, is_first.sum()
-    interval_ms = 1000 * random.choice([1, 1, 2, 3, 5, 10, 15, 20, 30, 30, 30, 45, 60], count)
-    beats = (rows["time"] + random.integers(60_000, size=count)[spell]) // interval_ms[spell]
-    kept = is_first | (np.diff(beats, prepend=-1) != 0)
-    kept &= is_first | (random.random(len(rows)) > random.choice([0, 0, 0.1, 0.4], count)[spell])
-    rows, spell, is_first = rows[kept], spell[kept], is_first[kept]
-    moved = is_first | (np.diff(rows["lat"], prepend=0) != 0) | (np.diff(rows["lon"], prepend=0) != 0)
-    fresh = np.maximum.accumulate(np.where(moved, np.arange(len(rows)), 0))  # a repeat stays a repeat
-    noise_m = random.choice([0, 0, 0, 0.5, 1, 2, 4, 8], count)[spell]
-    stretch = random.normal(1, 0.07, count)[spell]
-    for name, metres in (("lon", METRES_PER_DEGREE * np.cos(np.radians(rows["lat"]))), ("lat", METRES_PER_DEGREE)):
-        origin = rows[name][is_first][spell]
-        rows[name] = (origin + stretch * (rows[name] - origin) + noise_m * random.normal(size=len(rows)) / metres)[
-            fresh
-        ]
-    rows["accuracy_m"][(random.random(count) < 0.25)[spell]] = np.nan
-    return replace(dataset, fixes=Fixes(dataset.fixes.tracks, rows))

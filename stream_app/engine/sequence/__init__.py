@@ -1,83 +1,97 @@
-"""The sequence method: a recurrent network over ticks of motion, decoded into change points as they come."""
+"""The sequence method: a recurrent network finds changes as they come, and a second one labels each closed piece."""
 
 import io
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from stream_app.engine.compiled import Array
+from stream_app.engine.labelling import RIDES
 from stream_app.engine.loading import Manifest
-from stream_app.engine.method import STEP, Findings, Pieces
+from stream_app.engine.method import Findings, Pieces
+from stream_app.engine.sequence.convolutional import Convolutional, judge
 from stream_app.engine.sequence.decoding import Rules, decode, decoder_state
-from stream_app.engine.sequence.network import Weights, recur
-from stream_app.engine.sequence.ticks import MOTION, ticks_of
+from stream_app.engine.sequence.recurrent import LAGS, Recurrent, recur
+from stream_app.engine.sequence.ticks import FEATURE_COUNT, MOTION, ticks_of, ticks_of_pieces
 
 WEIGHTS_FILE = "weights.npz"
 
 
-class Parameters(msgspec.Struct):
-    switch_cost: float = 6.0
-    direct_cost: float = 30.0
-    change_weight: float = 1.0
+class Parameters(msgspec.Struct, frozen=True):
+    """Costs are in the unit of evidence: one logit for ten seconds."""
+
+    walk_cost: float = 22.0  # of a cut to or from `walk`
+    direct_cost: float = 50.0  # of any other cut, since people walk between vehicles
+    change_weight: float = 1.0  # of the network's own logit for a change
     lag_s: float = 150.0
     temperature: float = 1.0
 
 
+class Weights(NamedTuple):
+    first: Recurrent
+    second: Convolutional
+
+    @classmethod
+    def of(cls, content: bytes, modes: int) -> Self:
+        arrays = {name: np.ascontiguousarray(array, "f4") for name, array in np.load(io.BytesIO(content)).items()}
+        first = Recurrent(*(arrays[name] for name in Recurrent._fields))
+        second = Convolutional(*(arrays[name] for name in Convolutional._fields))
+        embedded, channels, summed = first.embedding.shape[-1], second.intake.shape[-1], second.summary.shape[-1]
+        if [array.shape for array in (*first, *second)] != [  # compiled code checks no bounds
+            (FEATURE_COUNT + 1, embedded),
+            (embedded + first.width + 1, 4 * first.width),
+            (first.width + 1, len(LAGS) * (modes + 1)),
+            (FEATURE_COUNT + 1, channels),
+            (len(second.convolutions), 3 * channels + 1, channels),
+            (2 * channels + 2, summed),
+            (summed + 1, modes),
+        ]:
+            raise ValueError(f"the weights are not those of {modes} modes")
+        return cls(first, second)
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        np.savez(file, **self.first._asdict(), **self.second._asdict())
+        return file.getvalue()
+
+
 @dataclass(frozen=True)
 class SequenceSegmenter:
-    weights: Weights
+    network: Recurrent
     rules: Rules
+
+    @classmethod
+    def of(cls, network: Recurrent, modes: tuple[str, ...], parameters: Parameters) -> Self:
+        is_cheap = np.array([mode == "walk" or "walk" not in modes for mode in modes])
+        costs = np.where(is_cheap[:, None] | is_cheap, parameters.walk_cost, parameters.direct_cost).astype("f4")
+        np.fill_diagonal(costs, np.inf)
+        return cls(
+            network, Rules(costs, np.isin(modes, RIDES), float(parameters.change_weight), float(parameters.lag_s))
+        )
 
     @property
     def state(self) -> np.dtype[Any]:
-        decoder = decoder_state(len(self.rules.bias))
-        return np.dtype(
-            [("motion", MOTION), ("decoder", decoder), ("memory", "f4", 2 * self.weights.width)], align=True
-        )
+        decoder, memory = decoder_state(len(self.rules.costs)), ("f4", 2 * self.network.width)
+        return np.dtype([("motion", MOTION), ("decoder", decoder), ("memory", *memory)], align=True)
 
     def follow(self, steps: Array, states: Array) -> Findings:
         ticks, features = ticks_of(steps, states)
-        logits = recur(self.weights, features, ticks["slot"].copy(), states)
+        logits = recur(self.network, features, ticks["slot"].copy(), states)
         return Findings(*decode(self.rules, steps, ticks, logits, states))
 
 
 @dataclass(frozen=True)
 class SequenceClassifier:
-    segmenter: SequenceSegmenter
+    network: Convolutional
     temperature: float
 
     def classify(self, pieces: Pieces) -> Array:
-        sizes = pieces.rows["stop"] - pieces.rows["first"]
-        steps = np.zeros(sizes.sum(), STEP)
-        steps["slot"] = np.repeat(np.arange(len(sizes)), sizes)
-        points = pieces.points[np.arange(len(steps)) + np.repeat(pieces.rows["stop"] - sizes.cumsum(), sizes)]
-        for column in ("time", "lat", "lon", "accuracy_m"):
-            steps[column] = points[column]
-        states = np.zeros(len(sizes), self.segmenter.state)
-        ticks, features = ticks_of(steps, states)
-        logits = recur(self.segmenter.weights, features, ticks["slot"].copy(), states)[:, 2, :-1]
-        weights = np.where(ticks["resumed"], 0, np.minimum(ticks["end"] - ticks["start"], 60_000)).astype("f8")
-        weights *= np.arange(len(ticks)) - np.searchsorted(ticks["slot"], ticks["slot"])
-        totals = np.zeros((len(sizes), logits.shape[1]))
-        np.add.at(totals, ticks["slot"], logits * weights[:, None])
-        mass = np.bincount(ticks["slot"], weights, len(sizes))[:, None]
-        odds = np.exp(totals / np.maximum(mass, 1) / self.temperature)
-        return np.where(mass > 0, odds / odds.sum(1, keepdims=True), 0)
-
-
-def rules_of(modes: tuple[str, ...], parameters: Parameters) -> Rules:
-    """People walk between vehicles, so any other change costs more."""
-    on_foot = np.array([mode == "walk" or "walk" not in modes for mode in modes])
-    costs = np.where(on_foot[:, None] | on_foot, parameters.switch_cost, parameters.direct_cost).astype("f4")
-    np.fill_diagonal(costs, np.inf)
-    return Rules(costs, np.zeros(len(modes), "f4"), parameters.change_weight, parameters.lag_s)
+        return judge(self.network, self.temperature, *ticks_of_pieces(pieces))
 
 
 def load(manifest: Manifest, files: dict[str, bytes]) -> tuple[SequenceSegmenter, SequenceClassifier]:
     parameters = msgspec.convert(manifest.parameters, Parameters)
-    arrays = np.load(io.BytesIO(files[WEIGHTS_FILE]))
-    weights = Weights(*(np.ascontiguousarray(arrays[name], "f4") for name in Weights._fields))
-    segmenter = SequenceSegmenter(weights, rules_of(manifest.modes, parameters))
-    return segmenter, SequenceClassifier(segmenter, parameters.temperature)
+    first, second = Weights.of(files[WEIGHTS_FILE], len(manifest.modes))
+    return SequenceSegmenter.of(first, manifest.modes, parameters), SequenceClassifier(second, parameters.temperature)

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from stream_app.engine.compiled import Array, Record, compiled, kernel
+from stream_app.engine.compiled import Array, Record, kernel
 from stream_app.engine.geo import offset_m, seconds
 from stream_app.engine.limits import TRIP_GAP_S
-from stream_app.engine.method import Signal
+from stream_app.engine.method import Nature, Pieces, Signal
 
 TICK_MS = 10_000
 STRIDE_S = 2.5
@@ -69,10 +69,35 @@ def ticks_of(steps: Array, states: Array) -> tuple[Array, Array]:
     """Rows of `TICK`, and a matrix of their features. `states[step.slot].motion` is a `MOTION`."""
     ticks, features = np.empty(len(steps), TICK), np.empty(len(steps), FEATURES)
     count = _follow(steps, states, ticks, features)
-    return ticks[:count], features[:count].view("f4").reshape(count, FEATURE_COUNT)
+    return ticks[:count], _matrix(features[:count])
 
 
-@compiled
+def ticks_of_pieces(pieces: Pieces) -> tuple[Array, Array, Array]:
+    """The same for each piece on its own, and bounds: piece `i` has the ticks from `bounds[i]` to `bounds[i + 1]`."""
+    rows, room = pieces.rows, (pieces.rows["stop"] - pieces.rows["first"]).sum()
+    ticks, features, bounds = np.empty(room, TICK), np.empty(room, FEATURES), np.zeros(len(rows) + 1, "i8")
+    _follow_pieces(pieces, np.zeros(len(rows), MOTION), ticks, features, bounds)
+    return ticks[: bounds[-1]], _matrix(features[: bounds[-1]]), bounds
+
+
+def _matrix(features: Array) -> Array:
+    return features.view("f4").reshape(len(features), FEATURE_COUNT)
+
+
+@kernel
+def _follow_pieces(pieces: Pieces, motions: Array, ticks: Array, features: Array, bounds: Array) -> None:
+    count = 0
+    for i in range(len(motions)):
+        piece, motion = pieces.rows[i], motions[i]
+        for point in range(piece.first, piece.stop):
+            motion.broken = piece.nature == Nature.SILENCE
+            if _advance(motion, pieces.points[point], ticks[count], features[count]) and point > piece.first:
+                ticks[count].slot = piece.slot
+                count += 1
+        bounds[i + 1] = count
+
+
+@kernel
 def _follow(steps: Array, states: Array, ticks: Array, features: Array) -> int:
     count = 0
     for i in range(len(steps)):
@@ -80,14 +105,14 @@ def _follow(steps: Array, states: Array, ticks: Array, features: Array) -> int:
         motion = states[step.slot].motion
         if step.signal == Signal.BREAK:
             motion.broken = True
-        elif advance(motion, step, ticks[count], features[count]):
+        elif _advance(motion, step, ticks[count], features[count]):
             ticks[count].step, ticks[count].slot = i, step.slot
             count += 1
     return count
 
 
 @kernel
-def advance(motion: Record, fix: Record, tick: Record, features: Record) -> bool:
+def _advance(motion: Record, fix: Record, tick: Record, features: Record) -> bool:
     """Take a fix. If it ends a tick, fill in `tick` and `features` and return True."""
     elapsed_s = seconds(motion, fix)
     if elapsed_s < STRIDE_S and not motion.broken:
