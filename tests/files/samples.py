@@ -1,9 +1,12 @@
 """One small invented track, written in each format."""
 
+import io
 import json
 import struct
 from datetime import UTC, datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from fitdecode.utils import compute_crc
 
 START_S = 1_790_000_000  # 2026-09-21T14:13:20Z
@@ -53,6 +56,12 @@ def fit(track=TRACK):
     return content + struct.pack("<H", compute_crc(content))
 
 
+def parquet(records):
+    sink = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(records), sink, compression=None)
+    return sink.getvalue()
+
+
 def feature(lat, lon, **properties):
     return {"type": "Feature", "geometry": {"type": "Point", "coordinates": [lon, lat]}, "properties": properties}
 
@@ -97,6 +106,7 @@ FILES = {
     "a.fit": fit(),
     "chained.fit": fit(TRACK[:5]) + fit(TRACK[5:]),
     "a.csv": table(),
+    "a.parquet": parquet(FLAT),
     "a.plt": table("{lat},{lon},0,-777,46286.5,{when:%Y-%m-%d,%H:%M:%S}", PLT_HEADER),
     "a.jsonl": json_lines(FLAT),
     "arrays.jsonl": json_lines([FLAT[:5], FLAT[5:]]),

@@ -27,7 +27,7 @@ def test_each_format_is_known_by_its_content(read, name):
     assert points(read(gzip.compress(as_bytes(name)), "no-suffix")) == TRACK
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(".fit") and "blank" not in name])
+@pytest.mark.parametrize("name", [name for name in FILES if isinstance(FILES[name], str) and "blank" not in name])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_byte_order_marks_and_windows_line_ends(read, name, encoding):
     assert points(read(FILES[name].replace("\n", "\r\n").encode(encoding), name)) == TRACK
@@ -68,6 +68,7 @@ def test_damage_gives_usable_fixes_or_one_clear_line(read, name, where, cut, noi
         (gzip.compress(table().encode())[:-20], "gzip is cut off"),
         ("<kml></kml>", "not GPX"),
         (b"PAR1 and no more", "Parquet is cut off"),
+        (FILES["a.parquet"].replace(b"14:15:20", b"14:15:\xff0"), "Parquet is cut off or damaged"),
         (FILES["1.1.gpx"][:-50], "XML is cut off"),
         (FILES["a.fit"][:-50], "FIT data is cut off"),
         (FILES["Records.json"][:-50], "JSON is cut off"),

@@ -18,8 +18,9 @@ WKB_POINT = np.dtype([("little_endian", "u1"), ("kind", "<u4"), ("lon", "<f8"), 
 def attempt(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """Arrow's own conversion, where it takes every value. Each failure is slow, so a few are tried first."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values[:16].cast(kind, safe=False)
-        return values.cast(kind, safe=False)
+        safe = kind == pa.string()  # bytes must be UTF-8, but a large integer may be rounded
+        values[:16].cast(kind, safe=safe)
+        return values.cast(kind, safe=safe)
     return None
 
 

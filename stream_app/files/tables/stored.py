@@ -33,6 +33,7 @@ def _parquet(source: Source, roles: Roles) -> Iterator[Batch]:
         coded = [wanted[role] for role in ("user", "device") if role in wanted]
         file = pyarrow.parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=coded, pre_buffer=False)
         for batch in file.iter_batches(BATCH_ROWS, columns=list(wanted.values()), use_threads=False):
+            batch.validate(full=True)  # the reader does not check that text is UTF-8
             yield {role: Column(name, batch[name]) for role, name in wanted.items()}
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise damaged("Parquet", error) from error
