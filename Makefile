@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+# Without cached bytecode, each of the many processes that the tests start takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test setup lint kafka schemas bench chaos default-model
 
@@ -42,7 +44,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.serving: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable .
+	$(INSTALL) --compile-bytecode --editable .
 	touch $@
 
 .venv/.compiled: .venv/.serving
