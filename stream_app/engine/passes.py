@@ -106,7 +106,7 @@ def cut_steps(memory: Memory, settings: Settings, work: Cutting, start: int) -> 
         stays.advance(track, place, step)
 
         sighting = work.sightings[i]
-        if place.staying:
+        if stays.seems_still(place):
             sighting.mode, sighting.confidence = STILL, 1.0
         is_news = sighting.mode != state.live_mode or step.time - state.live_ms >= settings.heartbeat_s * 1000
         sighting.due = is_news and step.signal != Signal.BREAK

@@ -178,3 +178,8 @@ def test_a_track_saved_with_a_long_window_opens_with_a_short_one(uncutting):
     old.feed(fixes[:400])
     new.restore(fixes.tracks[0], old.save(fixes.tracks[0]))
     assert new.feed(Fixes.joined([fixes[400:], end(fixes)])).events == events_of(uncutting, fixes)
+
+
+def test_the_live_label_leaves_a_stay_before_the_departure_is_certain(uncutting):
+    live = Engine(uncutting, live=True).feed(draw(STAND, WALK)).live
+    assert next(offset_s(one.time) for one in live if offset_s(one.time) > 400 and one.mode != "still") < 940
