@@ -22,6 +22,7 @@ from stream_app.files.hints import Hints
 if TYPE_CHECKING:
     from offline_training.datasets import Dataset
     from offline_training.folds import Folds
+    from offline_training.training import Trained
 
 EXTRA = ("jinja2", "matplotlib", "onnx", "pyproj", "scipy", "skl2onnx", "sklearn", "torch")
 DATASET = "GeoLife as downloaded, or a folder with the tables `points` and `labels` as Parquet or CSV."
@@ -42,35 +43,48 @@ def train(
     datasets: Datasets,
     out: Annotated[Path, option("out", "The model folder to write.", "-o", metavar="DIR")],
     method: Annotated[str, option("method", f"One of {', '.join(METHODS)}.", metavar="NAME")] = DEFAULT_METHOD,
+    start: Annotated[
+        str | None, option("from", "Fine-tune this model folder; `default` is the bundled one.", metavar="MODEL")
+    ] = None,
     classifier: Classifier = None,
-    modes: Annotated[str, option("modes", "The modes to learn.", metavar="LIST")] = ",".join(MODES),
+    modes: Annotated[
+        str | None, option("modes", f"The modes to learn [default: {','.join(MODES)}].", metavar="LIST")
+    ] = None,
     name: Annotated[str | None, option("name", "What segments give as their `model`.", metavar="NAME")] = None,
     seed: Seed = 0,
     *,
     hints: Hints,
 ) -> None:
-    """Fit a model to labelled data.
+    """Fit a model to labelled data, or fine-tune one on a small sample.
 
     \b
       underway train my-data --out my-model
+      underway train my-corrections --from default --out my-model
       underway train my-data geolife --method moisp --modes walk,bike,bus,car --out my-model
     """
+    if start and (method != "sequence" or classifier):
+        raise UnderwayError("only sequence models can be fine-tuned: leave out --method and --classifier, or --from")
+    if start and modes:
+        raise UnderwayError("fine-tuning keeps the model's modes: leave out --modes, or --from to learn others")
     _need_extra()
     from offline_training import training
     from offline_training.datasets import GEOLIFE_LICENCE
     from stream_app.cli.progress import progress_bars
 
-    wanted = parse_modes(modes)
+    wanted = parse_modes(modes) if modes else MODES
     training.check_method(method)
     training.check_destination(out)
-    dataset = _load(datasets, hints, wanted)
-    with progress_bars() as progress:
-        trained = training.train(dataset, method, training.Training(wanted, seed, classifier, progress))
+    if start:
+        trained = _fine_tune(start, datasets, out, seed, hints)
+    else:
+        dataset = _load(datasets, hints, wanted)
+        with progress_bars() as progress:
+            trained = training.train(dataset, method, training.Training(wanted, seed, classifier, progress))
+        if missing := [mode for mode in wanted if mode not in trained.manifest.modes]:
+            log.warning("too few labels to learn %s, so the model will never say so", ", ".join(missing))
     manifest = trained.manifest
     manifest.name = name or manifest.name
-    if missing := [mode for mode in wanted if mode not in manifest.modes]:
-        log.warning("too few labels to learn %s, so the model will never say so", ", ".join(missing))
-    if any(source.licence == GEOLIFE_LICENCE for source in dataset.sources):
+    if any(source.licence == GEOLIFE_LICENCE for source in manifest.training_data):
         log.warning("GeoLife's licence does not allow you to share this model, or to use it commercially")
     trained.save(out)
     print(f"Wrote {manifest.name} ({', '.join(manifest.modes)}) to {out}")
@@ -176,6 +190,23 @@ def reproduce(
 def _need_extra() -> None:
     if missing := [package for package in EXTRA if not find_spec(package)]:
         raise UnderwayError(f"this command needs {', '.join(missing)}: install them with pip install 'underway[train]'")
+
+
+def _fine_tune(start: str, folders: Sequence[Path], out: Path, seed: int, hints: Hints) -> "Trained":
+    from offline_training.fine_tuning import fine_tune, starting_model
+    from offline_training.training import Training, check_destination
+    from stream_app.cli.progress import progress_bars
+
+    model = starting_model(start)
+    sample = _load(folders, hints, model.manifest.modes)
+    with progress_bars() as progress:
+        result = fine_tune(model, sample, Training(seed=seed, progress=progress))
+    print(result.table(), end="\n\n", flush=True)
+    for doubt in result.doubts():
+        log.warning("%s", doubt)
+    if result.is_worse and check_destination(out):
+        raise UnderwayError(f"left the model in {out} as it was: to keep the worse one too, choose another --out")
+    return result.trained
 
 
 def _load(folders: Sequence[Path], hints: Hints, modes: tuple[str, ...]) -> "Dataset":

@@ -67,12 +67,17 @@ def train(dataset: Dataset, method: str = DEFAULT_METHOD, training: Training | N
     training = training or Training()
     training = replace(training, modes=labelled_modes(dataset, training.modes))
     manifest, files = importlib.import_module(METHODS[method]).train(dataset, training)
+    return finished(manifest, files, dataset)
+
+
+def finished(manifest: Manifest, files: dict[str, bytes], dataset: Dataset) -> Trained:
+    """Complete the manifest of a model that has just learned from a data set."""
     manifest.files = digests(files)
     manifest.training_data = [
         *dataset.sources,
         *(data for data in manifest.training_data if data not in dataset.sources),
     ]
-    if manifest.name == method:  # segments name their model, so two models should not share a name
+    if manifest.name == manifest.method:  # segments name their model, so two models should not share a name
         manifest.name += "-" + sha256(msgspec.json.encode(manifest.files)).hexdigest()[:8]
     return Trained(manifest, files)
 
