@@ -25,6 +25,8 @@ class Labelled:
     """One track after another, each in order of time."""
 
     segments: list[Segment]
+    is_history: bool = False
+    """If so, tables also show corrections, and all that the phone reported with each fix."""
 
     def segment_of(self, rows: Array) -> Array:
         """For rows of `fixes`, indices into `segments`, or -1. A fix on a boundary goes to the later segment."""

@@ -17,6 +17,7 @@ from stream_app.server.site import Site
 from stream_app.store.connection import Client
 from stream_app.store.history import History
 from stream_app.store.private import reach
+from stream_app.store.pulse import Pulse
 from stream_app.store.tokens import Tokens
 from stream_app.worker.local import LocalLog
 from stream_app.worker.partition import warm_up
@@ -53,6 +54,20 @@ async def erase_and_explain(storage: Path | str, broker: Broker | None, prefix: 
     print("Backups and exports are yours to delete.")
 
 
+async def _stand_in(redis: Client, prefix: str, plan: Plan) -> Job:
+    """The same model and settings, since the worker also saves and goes on with everyone else's tracks."""
+    model = load_model(Path(plan.model_folder) if plan.model_folder else None)
+    warm_up(model)
+    return (await one_machine(redis, prefix, model, plan))[1]
+
+
+async def _stand_in_if_unattended(redis: Client, prefix: str, plan: Plan) -> None:
+    """In someone else's Redis, only its reports show whether `up` runs. Should they mislead, the fence holds."""
+    while (await Pulse(redis, prefix).read())[1].get(0) is not None:
+        await asyncio.sleep(1)
+    await (await _stand_in(redis, prefix, plan))
+
+
 async def _erase_tokens(redis: Client, prefix: str, user: str) -> Outcome:
     """In a data folder where no server has run, there is nothing else."""
     found = bool(await Tokens(redis, prefix).revoke(user))
@@ -75,13 +90,12 @@ async def _erase(
         jobs: list[Job] = []
         if broker:
             publish = homeward(await stack.enter_async_context(publisher(broker)), redis, prefix)
-        elif plan and (is_ours or not is_private):  # should `up` be running after all, the fence keeps two safe
-            model = load_model(Path(plan.model_folder) if plan.model_folder else None)
-            warm_up(model)
-            publish, work = await one_machine(redis, prefix, model, plan)
-            jobs.append(work)
         else:
             publish = LocalLog(redis, prefix).publish
+        if plan and is_ours:
+            jobs.append(await _stand_in(redis, prefix, plan))
+        elif plan and not is_private:
+            jobs.append(_stand_in_if_unattended(redis, prefix, plan))
         if is_ours:
             jobs.append(Scrubber(redis, prefix).run())
         erasing = asyncio.create_task(erase(Site(redis, prefix, publish, is_private=is_private), user, wait_s))

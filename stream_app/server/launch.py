@@ -64,6 +64,8 @@ async def up(
         redis = await stack.enter_async_context(connect(redis_url))
         if not (private or broker):
             await require_durable(redis)
+        if private or not broker:
+            await patiently(lambda: plan.redate_fixes(redis, prefix))
         if broker:
             await _refuse_local_state(redis, prefix)
             publish = homeward(await stack.enter_async_context(publisher(broker)), redis, prefix)

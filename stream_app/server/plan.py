@@ -7,6 +7,7 @@ import msgspec
 from stream_app.engine.settings import Settings
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
+from stream_app.store.history import History
 
 FORMAT = 1
 
@@ -20,6 +21,16 @@ class Plan(msgspec.Struct, frozen=True):
 
     async def remember(self, redis: Client, prefix: str) -> None:
         await redis.set(f"{{{prefix}}}:plan", msgspec.json.encode(self))
+
+    async def redate_fixes(self, redis: Client, prefix: str) -> None:
+        """A user's fixes get their expiry when more arrive. Those who send no more would keep an earlier plan's."""
+        keep_ms, history = round(self.keep_fix_days * 86_400_000), await History.open(redis, prefix)
+        for stem in (*(f"{shard}fixes:" for shard in history.shards), f"{{{prefix}}}:rejected:"):
+            async for key in redis.scan_iter(f"{stem}*", count=10_000):
+                if not keep_ms:
+                    await redis.persist(key)
+                elif newest := await redis.xrevrange(key, count=1):
+                    await redis.pexpireat(key, int(newest[0][0].partition(b"-")[0]) + keep_ms)
 
     @classmethod
     async def recall(cls, redis: Client, prefix: str) -> Self | None:

@@ -62,6 +62,8 @@ class PrivateRedis:
                 with suppress(RedisError):
                     await client.shutdown()
                 await asyncio.sleep(0.05)
+            for draft in self.folder.glob("temp-rewriteaof-*.aof"):  # left by a crash, and beyond the reach of erasure
+                draft.unlink()
             self._start(its, durable)
             stack.callback(self._process.communicate)  # closes its input, and waits
             while not await _answers(client):

@@ -82,6 +82,8 @@ export function dayView(source, tiles, fixedUser) {
     shown = state;
     shapes = segments.map(shapeOf);
     const focused = editor?.element.contains(document.activeElement) && document.activeElement.value;
+    const { scrollTop } = list;
+    editor?.element.remove(); // its buttons would shift the keyboard's place among the rows
     const moving = segments.filter((one) => one.mode !== "still");
     const devices = [...Map.groupBy(segments, (one) => one.device)];
     show(
@@ -106,6 +108,7 @@ export function dayView(source, tiles, fixedUser) {
     if (segments.length) show(timeline, h("h2", null, longDate(day)), bands(devices, day, to, choose));
     if (!map.touched) map.fit(shapes.flatMap(({ points }) => points));
     mark();
+    list.scrollTop = scrollTop;
     [...(editor?.element.querySelectorAll("button") ?? [])].find(({ value }) => value === focused)?.focus();
   }
 

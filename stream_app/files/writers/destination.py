@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,14 @@ from stream_app.files.hints import Hints
 from stream_app.files.reading import read_file
 from stream_app.files.screening import NoFixesError, Skipped
 from stream_app.files.sources import STDIN, files_under
+from stream_app.files.writers import Format, Writer, format_of, writer
+
+
+def writer_for(out: Path | None, format: Format | None, per_fix: bool) -> Writer:
+    """By default, what the file's name shows; else a table on a terminal and JSON Lines in a pipe."""
+    if not out and format == "parquet" and sys.stdout.isatty():
+        raise UnderwayError("Parquet cannot be shown on a terminal: name a file with -o")
+    return writer(format or (format_of(out) if out else "table" if sys.stdout.isatty() else "jsonl"), per_fix)
 
 
 def check_destination(out: Path, inputs: Sequence[Path], hints: Hints) -> None:
@@ -48,7 +57,7 @@ def writing(out: Path | None) -> Iterator[BinaryIO]:
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     """Write beside the target, and take its place only when all is on disk."""
-    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+    draft = _draft_of(target)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -59,6 +68,26 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(target: Path) -> Iterator[Path]:
+    """A draft to fill, which becomes the target only when all went well. That must be missing or empty."""
+    draft = _draft_of(target.resolve())
+    try:
+        if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+            raise UnderwayError(f"{target} exists, and may hold the only copy of something: name a new folder")
+        draft.mkdir()
+        yield draft
+        draft.replace(target.resolve())
+    except OSError as error:
+        raise UnderwayError(f"cannot write {target}: {error.strerror or error}: choose another place") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(target: Path) -> Path:
+    return target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.part"
 
 
 def _is_read(file: Path, path: Path, hints: Hints) -> bool:

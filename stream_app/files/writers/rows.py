@@ -26,17 +26,20 @@ SEGMENT_FIELDS = {
     "fix_count": pa.int64(),
     **dict.fromkeys(("closed_by", "continues", "model"), pa.string()),
 }
+CORRECTION_FIELDS = {"revision": pa.int64(), "detected_mode": pa.string()}
+REPORTED = ("accuracy_m", "speed_mps", "utc_offset_s")
 FIX_FIELDS = {"segment_id": "id", "trip_id": "trip_id", "mode": "mode", "confidence": "confidence"}
 
 
 def segment_table(labelled: Labelled) -> pa.Table:
     segments = labelled.segments
-    columns = {name: _column(segments, name) for name in SEGMENT_FIELDS}
+    names = [*SEGMENT_FIELDS, *(CORRECTION_FIELDS if labelled.is_history else ())]
+    columns = {name: _column(segments, name) for name in names}
     for name, index in (("start", 0), ("end", -1)):
         lon, lat = np.array([positions(segment)[index] for segment in segments], "f8").reshape(-1, 2).T
         columns |= {f"{name}_lat": lat, f"{name}_lon": lon}
     for mode in labelled.modes:
-        chances = [segment.probabilities and segment.probabilities[mode] for segment in segments]
+        chances = [segment.probabilities and segment.probabilities.get(mode) for segment in segments]
         columns[f"p_{mode}"] = pa.array(chances, pa.float64())
     return pa.table(columns)
 
@@ -51,6 +54,8 @@ def fix_tables(labelled: Labelled) -> Iterator[pa.Table]:
         found = labelled.segment_of(rows)
         index = pa.array(found, mask=found < 0)
         own = {"time": pa.array(time, TIME, mask=~is_time(time)), "lat": lat, "lon": lon}
+        for name in REPORTED if labelled.is_history else ():
+            own[name] = pa.array(rows[name].astype("f8").round(2), from_pandas=True)  # NaN becomes null
         taken = {name: column.take(index) for name, column in of_segments.items()}
         yield pa.table({"user": users.take(track), "device": devices.take(track), **own, **taken})
 
@@ -84,7 +89,7 @@ def with_points(table: pa.Table) -> pa.Table:
 
 
 def _column(segments: list[Segment], name: str) -> pa.Array:
-    return pa.array([getattr(segment, name) for segment in segments], SEGMENT_FIELDS[name])
+    return pa.array([getattr(segment, name) for segment in segments], (SEGMENT_FIELDS | CORRECTION_FIELDS)[name])
 
 
 def _with_geometry(table: pa.Table, shapes: pa.Array, kinds: list[str]) -> pa.Table:

@@ -15,7 +15,7 @@ from stream_app.files.writers import rows
 
 # A spreadsheet set to another delimiter starts a new cell at a semicolon, tab or line break, whatever the quotes say.
 FORMULA = r'(^|[;\t\r\n])([\s"]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])'
-TYPED_BY_USERS = ("user", "device", "mode", "model")
+TYPED_BY_USERS = ("user", "device", "mode", "detected_mode", "model")
 
 
 def segments_csv(labelled: Labelled, sink: BinaryIO) -> None:
