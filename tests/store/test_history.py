@@ -14,6 +14,7 @@ from stream_app.errors import UnderwayError
 from stream_app.store.connection import connect
 from stream_app.store.history import History
 from stream_app.store.history_reader import NEVER, Reader
+from stream_app.store.size import size_of
 from stream_app.wire import Message, encode
 from tests.dashboard.samples import live, rejected, segment
 
@@ -119,6 +120,15 @@ def test_erasures_come_once_each_among_the_segments_and_hold_no_name(run):
             assert not any(b'"user"' in entry.value for entry in entries if not entry.name)
         assert names == [True, False] * len(USERS)
         assert await reader.erased(USERS[-1], [0]) == await reader.last_erasure() > 0
+
+    run(scenario, keep_days=0)
+
+
+def test_the_size_counts_every_node(run):
+    async def scenario(history, _):
+        before = await size_of(history.redis)
+        await history.record([segment(user, minute) for user in USERS for minute in range(4000 // len(USERS))])
+        assert (await size_of(history.redis)).memory_bytes - before.memory_bytes > 2e6 and not before.is_full
 
     run(scenario, keep_days=0)
 
