@@ -51,6 +51,8 @@ ReorderS = Annotated[float, _setting("reorder_s", "How late a fix may come, in s
 MaxAccuracyM = Annotated[float, _setting("max_accuracy_m", "Skip fixes that report a larger error.")]
 SilenceS = Annotated[float, _setting("silence_s", "The gap between fixes that ends a segment.")]
 HeartbeatS = Annotated[float, _setting("heartbeat_s", "Seconds between a track's live events.")]
+KeepDays = Annotated[float, option("keep-days", "How long Redis keeps segments; 0 is for ever.", min=0)]
+KeepFixDays = Annotated[float, option("keep-fix-days", "Likewise for fixes.", min=0)]
 RedisUrl = Annotated[str, option("redis", "Redis or a Redis Cluster, such as redis://localhost:6379.", metavar="URL")]
 
 ENGINE_FLAGS: dict[str, Any] = {"reorder_s": ReorderS, "max_accuracy_m": MaxAccuracyM, "silence_s": SilenceS}

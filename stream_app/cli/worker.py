@@ -2,7 +2,16 @@
 
 from typing import Annotated
 
-from stream_app.cli.options import ModelFolder, RedisUrl, option, tunes_engine, tunes_live_engine, uses_kafka
+from stream_app.cli.options import (
+    KeepDays,
+    KeepFixDays,
+    ModelFolder,
+    RedisUrl,
+    option,
+    tunes_engine,
+    tunes_live_engine,
+    uses_kafka,
+)
 from stream_app.cli.running import run
 from stream_app.engine.settings import Settings
 from stream_app.kafka.broker import Broker
@@ -17,8 +26,8 @@ def worker(
     model: ModelFolder = None,
     max_tracks: Annotated[int, option("max-tracks", "The most in memory for each partition.", min=1)] = 50_000,
     accept_loss: Annotated[bool, option("accept-loss", "Go on although the log or Redis has lost data.")] = False,
-    keep_days: Annotated[float, option("keep-days", "How long Redis keeps segments; 0 is for ever.", min=0)] = 30,
-    keep_fix_days: Annotated[float, option("keep-fix-days", "Likewise for fixes.", min=0)] = 2,
+    keep_days: KeepDays = 30,
+    keep_fix_days: KeepFixDays = 2,
     metrics_port: Annotated[int | None, option("metrics-port", "Serve /health and /metrics.", min=1, max=65535)] = None,
     metrics_host: Annotated[str, option("metrics-host", "The address to serve them on.")] = "127.0.0.1",
     metrics_token: Annotated[str | None, option("metrics-token", "The bearer token for /metrics.")] = None,
@@ -39,13 +48,23 @@ def worker(
 
 @uses_kafka
 @tunes_engine
-def drain(broker: Broker, settings: Settings, redis: RedisUrl, model: ModelFolder = None) -> None:
+def drain(
+    broker: Broker,
+    settings: Settings,
+    redis: RedisUrl,
+    model: ModelFolder = None,
+    keep_days: KeepDays = 30,
+    keep_fix_days: KeepFixDays = 2,
+) -> None:
     """End every track, to move to a resized or recreated input topic. Stop the workers first.
 
     Example: underway drain --broker localhost:9092 --redis redis://localhost:6379
     """
     from stream_app.engine.loading import load_model
+    from stream_app.worker.agent import Options
     from stream_app.worker.drain import drain_all
 
-    run(drain_all(broker, redis, load_model(model), settings))
+    run(
+        drain_all(broker, redis, load_model(model), Options(settings, keep_days=keep_days, keep_fix_days=keep_fix_days))
+    )
     print("Every track has ended. The workers can be started again.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_app.engine.compiled import Array, Record, kernel
 from stream_app.engine.geo import metres, seconds
-from stream_app.engine.limits import STAY_S, TOP_SPEED_MPS
+from stream_app.engine.limits import LONGEST_SILENCE_S, STAY_S, TOP_SPEED_MPS
 from stream_app.engine.method import Signal
 from stream_app.engine.settings import Settings
 from stream_app.engine.validation import Verdict
@@ -82,6 +82,8 @@ def interrupt(track: Filter, silent_s: float) -> None:
     _settle(track)
     _confirm_halt(track)
     _write(track, track.chain[0], Signal.BREAK).silent_s = silent_s
+    if LONGEST_SILENCE_S <= silent_s < np.inf:
+        track.state.anchored, track.chain[0].lat, track.chain[0].lon = False, 0.0, 0.0
 
 
 @kernel

@@ -22,7 +22,7 @@ from stream_app.engine.buffer import (
 )
 from stream_app.engine.compiled import Record, kernel
 from stream_app.engine.geo import metres, seconds, wrapped
-from stream_app.engine.limits import LONGEST_STAY_S, STAY_S, TRIP_GAP_S
+from stream_app.engine.limits import LONGEST_SILENCE_S, LONGEST_STAY_S, STAY_S, TRIP_GAP_S
 from stream_app.engine.method import ClosedBy, Nature, Signal
 
 ARRIVE_M, LEAVE_M = 50, 100  # a place's radius before and after it becomes a stay; reported accuracy is added
@@ -32,7 +32,6 @@ UNDER_WAY_MPS, UNDER_WAY_S = 0.4, 25  # a track is under way at this net speed, 
 MEMORY_S = 240  # how much of a stay is kept, to find where the departure began
 LINGER_S = 120  # this long in one place, and then a silence: the stay began on arrival
 LONGEST_TRAVEL_S = 7200
-LONGEST_SILENCE_S = 7 * 86_400  # nothing is said about a longer one
 
 PLACE = np.dtype(
     [
@@ -80,7 +79,7 @@ def seems_still(place: Record) -> bool:
 def _has_rested(before: Record, after: Record) -> bool:
     """Whether a gap was spent in one place. The longer it is, the further away a phone may wake."""
     gap_s = seconds(before, after)
-    return STAY_S <= gap_s <= LONGEST_SILENCE_S and metres(before, after) <= min(100 + 0.2 * gap_s, 1000)
+    return gap_s >= STAY_S and metres(before, after) <= min(100 + 0.2 * gap_s, 1000)
 
 
 @kernel
@@ -236,6 +235,8 @@ def _interrupt(buffer: Buffer, place: Record, silent_s: float) -> None:
     if place.staying and silent_s >= LONGEST_STAY_S:
         _close_stay(buffer, place, buffer.state.count - 1, closed_by)
         _move_to(place, last(buffer))
+    if silent_s >= LONGEST_SILENCE_S and not ended:
+        buffer.state.count, place.lat, place.lon = 0, 0.0, 0.0
 
 
 @kernel
@@ -271,11 +272,7 @@ def _cross_silence(buffer: Buffer, place: Record, step: Record) -> None:
             departure.time = place.time
         _close_stay(buffer, place, 0, ClosedBy.SILENCE)
     append(buffer, step)
-    if gap_s > LONGEST_SILENCE_S:
-        discard(buffer, 1)
-        buffer.points[0].fixes = 1
-    else:
-        close(buffer, 1, Nature.SILENCE, ClosedBy.SILENCE)
+    close(buffer, 1, Nature.SILENCE, ClosedBy.SILENCE)
     if gap_s >= TRIP_GAP_S:
         end_trip(buffer)
     _move_to(place, step)

@@ -9,6 +9,7 @@ import numpy as np
 from stream_app.engine import buffer, outliers, passes, reorder, stays
 from stream_app.engine.compiled import Array
 from stream_app.engine.fixes import FIX, Fixes, Track
+from stream_app.engine.limits import LONGEST_SILENCE_S
 from stream_app.engine.method import NO_GUESS, PIECE, POINT, STEP, Pieces, Segmenter
 from stream_app.engine.passes import Cutting, Filtering, Memory
 from stream_app.engine.settings import Settings
@@ -93,8 +94,13 @@ class Tracker:
         while done < len(rows):
             work = Filtering(rows, slots, verdicts, tally, np.empty(room, STEP), np.zeros(1, outliers.CURSOR))
             done = passes.filter_rows(self.memory, self.settings, work, done)
-            if count := work.cursor["count"][0]:
-                yield from self._cut(work.steps[:count])
+            steps, start = work.steps[: work.cursor["count"][0]], 0
+            forgetting = (steps["silent_s"] >= LONGEST_SILENCE_S) & np.isfinite(steps["silent_s"])
+            for stop in (np.flatnonzero(forgetting) + 1).tolist():
+                yield from self._cut(steps[start:stop])
+                self.memory.segmenters[steps["slot"][stop - 1]], start = 0, stop  # it may hold the last position
+            if start < len(steps):
+                yield from self._cut(steps[start:])
 
     def _cut(self, steps: Array) -> Iterator[Round]:
         steps["ruled_out"] = self.memory.ruled_out[steps["slot"]]

@@ -71,7 +71,7 @@ def narrate(
             distance_m=lengths_m[i],
             fix_count=fix_count,
             closed_by=CLOSURES[closed_by],
-            continues=story.continued,
+            continues=story.continued if (story.end_ms, story.mode != "still") == (start_ms, is_moving) else None,
             model=model.name,
             geometry=LineString(corners[edges[i] : edges[i + 1]]) if is_moving else Point(corners[edges[i]]),
         )

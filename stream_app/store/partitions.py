@@ -75,14 +75,14 @@ class PartitionStore:
         self._keys = [f"{{{prefix}:{number}}}:{name}" for name in ("head", "journal", "tracks", "timers")]
         self._head, self._journal, self._tracks, self._timers = self._keys
         self._commit, self._published = redis.register_script(COMMIT), redis.register_script(PUBLISHED)
-        self._fence: str | bytes = ""
+        self._fence = ""
 
     async def open(self) -> Stored:
         """Read the fence first: if anything changes while the rest is read, our first commit fails."""
         found, fence, offset, outbox = await self._redis.hmget(self._head, "format", "fence", "offset", "outbox")
         if found and int(found) > FORMAT:
             raise UnderwayError(f"Redis holds state in format {int(found)}, newer than {FORMAT}: upgrade Underway")
-        self._fence = fence or ""
+        self._fence = (fence or b"").decode()
         return Stored(
             offset=int(offset) if offset else None,
             outbox=msgspec.msgpack.decode(outbox, type=list[Message]) if outbox else [],
@@ -112,6 +112,11 @@ class PartitionStore:
         if not await self._commit(self._keys, arguments):
             raise Fenced
         self._fence = commit.fence
+
+    async def check(self) -> None:
+        """For writes outside the commit: a worker that has been overtaken must not bring back an erased user."""
+        if (await self._redis.hget(self._head, "fence") or b"").decode() != self._fence:
+            raise Fenced
 
     async def published(self) -> None:
         await self._published([self._head], [self._fence])

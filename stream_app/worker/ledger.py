@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_app.engine.compiled import Array, kernel
 from stream_app.engine.fixes import Kind
-from stream_app.engine.limits import LONGEST_STAY_S, TRIP_GAP_S
+from stream_app.engine.limits import LONGEST_SILENCE_S, LONGEST_STAY_S, TRIP_GAP_S
 from stream_app.engine.validation import Verdict
 
 IDLE_S = 900  # then a track leaves memory
@@ -25,8 +25,8 @@ class Ledger:
 
     def __init__(self, silence_s: float) -> None:
         self.accounts = np.zeros(0, ACCOUNT)
-        # A silence closes the open segment, then the trip, then an open stay.
-        self._stages_s = np.array([*sorted((silence_s, TRIP_GAP_S, LONGEST_STAY_S)), np.inf])
+        # A silence closes the open segment, then the trip, then an open stay; at last the position is forgotten.
+        self._stages_s = np.array([*sorted((silence_s, TRIP_GAP_S, LONGEST_STAY_S, LONGEST_SILENCE_S)), np.inf])
 
     def open(self, slot: int, arrival_ms: int, silent_s: float, now_s: float) -> None:
         if slot >= len(self.accounts):
@@ -77,4 +77,4 @@ def note_rows(accounts: Array, windows: Array, slots: Array, rows: Array, arriva
         if row.kind == Kind.FIX:
             account.arrival_ms, account.silent_s = arrivals_ms[i], 0.0
         elif windows[slots[i]].newest_ms <= row.time:
-            account.silent_s = max(account.silent_s, row.silent_s)
+            account.silent_s = max(account.silent_s, LONGEST_STAY_S if np.isinf(row.silent_s) else row.silent_s)

@@ -11,6 +11,7 @@ import numpy as np
 from stream_app.engine.core import Engine, Output
 from stream_app.engine.events import Erased, Event
 from stream_app.engine.fixes import FIX, Fixes, Kind, Track
+from stream_app.engine.limits import LONGEST_SILENCE_S
 from stream_app.engine.method import Model
 from stream_app.engine.trips import identify, moment
 from stream_app.engine.validation import LATEST_MS
@@ -40,7 +41,6 @@ class Partition:
         """Whether Redis holds nothing of it."""
         self._setup, self._stores = setup, stores
         self._roster = Roster(setup, stores, number)
-        self._publish_and_record = stores.history.recording(setup.publish)
         self._journal: deque[int] = deque()  # each entry's offset
 
     @classmethod
@@ -74,7 +74,8 @@ class Partition:
 
     async def fire_timers(self, now_s: float) -> None:
         """Write end records for the tracks that were silent at a time up to which the log has been processed."""
-        await self._roster.load(await patiently(lambda: self._stores.partition.due(now_s * 1000, TIMERS_AT_ONCE)))
+        most = min(TIMERS_AT_ONCE, self._setup.max_tracks)  # or they would leave memory again before their turn
+        await self._roster.load(await patiently(lambda: self._stores.partition.due(now_s * 1000, most)))
         if ends := self._roster.silent(now_s):
             messages = [Message("fixes", str(end.user).encode(), encode(end), self.number) for end in ends]
             await patiently(lambda: self._setup.publish(messages))
@@ -84,8 +85,9 @@ class Partition:
         tracks = list(self._roster.slots)
         while tracks or (tracks := await self._stores.partition.due(np.inf, TIMERS_AT_ONCE)):
             await self._roster.load(tracks)
-            times = np.full(len(tracks), LATEST_MS)
-            ends = Fixes.of(tracks, track=range(len(tracks)), time=times, kind=Kind.END, silent_s=np.inf)
+            count, times = len(tracks), np.full(2 * len(tracks), LATEST_MS)
+            silent_s = np.repeat([np.inf, LONGEST_SILENCE_S], count)  # the second leaves no timer
+            ends = Fixes.of(tracks, track=np.tile(range(count), 2), time=times, kind=Kind.END, silent_s=silent_s)
             output = self._roster.feed(ends, times, self.offset)
             await self._commit(_announce(output.events), output.slots.tolist())
             tracks = []
@@ -164,12 +166,12 @@ class Partition:
 
     async def _prefer(self, user: str, never: list[str]) -> list[Message]:
         check_never(never, self._setup.model.modes)
-        devices = self._roster.devices(user)
-        await self._commit(saving=devices.values())  # or their journal rows would be replayed under the new list
+        # Save them first, or their journal rows would be replayed under the new list.
+        await self._commit(saving=self._roster.devices(user).values())
         earlier = (await patiently(lambda: self._stores.profiles.of([user]))).get(user, NO_PROFILE)
         profile = msgspec.structs.replace(earlier, never=tuple(sorted(set(never))))
         await patiently(lambda: self._stores.profiles.put(user, profile))
-        for track in devices:
+        for track in self._roster.devices(user):
             self._roster.apply(track, profile)
         return []
 
@@ -203,6 +205,7 @@ class Partition:
         commit = Commit(self.offset, outbox, entry, len(self._journal), tracks, new_fence())
 
         if save.tracks:  # first, since the commit may drop these fixes from the journal
+            await patiently(self._stores.partition.check)
             await patiently(lambda: self._stores.archive.append(save.tracks, save.rows))
         await patiently(lambda: self._stores.partition.commit(commit))
         self.is_new = False
@@ -211,7 +214,9 @@ class Partition:
 
     async def _publish(self, outbox: Sequence[Message]) -> None:
         if outbox:
-            await patiently(lambda: self._publish_and_record(outbox))
+            await patiently(lambda: self._setup.publish(outbox))
+            await patiently(self._stores.partition.check)
+            await patiently(lambda: self._stores.history.record(outbox))
             await patiently(self._stores.partition.published)
 
 

@@ -90,6 +90,7 @@ class Roster:
         """The state of the tracks in these slots. From now on they count as saved."""
         slots, tracks, ledger = np.array(sorted(chosen), "i8"), self._tracker.tracks, self.ledger
         ledger.accounts["unsaved_since"][slots] = 0
+        slots = slots[self._tracker.memory.windows["newest_ms"][slots] > 0]  # the others never had a valid fix
         checkpoints: list[tuple[Track, Saved | None, float]] = [
             (tracks[slot], Saved(offset, arrival_ms, silent_s, self._engine.save(tracks[slot])), due_ms)
             for slot, (_, arrival_ms, silent_s, _), due_ms in zip(
@@ -136,6 +137,8 @@ class Roster:
 def after_erasure(fixes: Fixes, arrivals_ms: Array, profiles: dict[Track, Profile]) -> Array:
     """Which rows are newer than their user's erasure, by both their own time and their arrival."""
     erased_ms = np.array([profiles.get(track, NO_PROFILE).erased_ms for track in fixes.tracks])[fixes.rows["track"]]
-    times_ms = fixes.rows["time"] - CLOCK_SKEW_MS * (fixes.rows["kind"] == Kind.END)  # a timer may be on its way
-    is_newer: Array = (erased_ms == 0) | (np.minimum(times_ms, arrivals_ms) > erased_ms)
+    # A timer's record may have been on its way. If the user is back, the timer writes another.
+    is_timer = (fixes.rows["kind"] == Kind.END) & np.isfinite(fixes.rows["silent_s"])
+    times_ms = np.minimum(fixes.rows["time"], arrivals_ms - CLOCK_SKEW_MS * is_timer)
+    is_newer: Array = (erased_ms == 0) | (times_ms > erased_ms)
     return is_newer

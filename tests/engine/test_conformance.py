@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from stream_app.engine.core import Engine
 from stream_app.engine.events import Segment, Trip
 from stream_app.engine.fixes import Fixes, Kind
-from stream_app.engine.limits import LONGEST_STAY_S, TRIP_GAP_S
+from stream_app.engine.limits import LONGEST_SILENCE_S, LONGEST_STAY_S, TRIP_GAP_S
 from stream_app.engine.settings import Settings
-from stream_app.engine.stays import LONGEST_SILENCE_S
 from stream_app.simulation import START_MS, any_phone, simulate
 from tests.support import events_of
 
@@ -83,7 +82,7 @@ def test_a_silence_timer_gives_the_same_events_as_the_gap_alone(model, seed):
     fixes = wild(seed)
     times = fixes.rows["time"]
     log = [fixes]
-    for silent_s in (Settings().silence_s, TRIP_GAP_S, LONGEST_STAY_S):
+    for silent_s in (Settings().silence_s, TRIP_GAP_S, LONGEST_STAY_S, LONGEST_SILENCE_S):
         before = times[:-1][np.diff(times) >= silent_s * 1000]
         log.append(Fixes.of(fixes.tracks, time=before, kind=Kind.END, silent_s=silent_s))
     assert Engine(model).feed(Fixes.joined([*log, fixes.ends()]).by_time()).events == events_of(model, fixes)

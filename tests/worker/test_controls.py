@@ -13,6 +13,7 @@ from stream_app.simulation import NASTY, START_MS, Phone, journey, simulate
 from stream_app.store.archive import Archive
 from stream_app.store.history import History
 from stream_app.store.history_reader import Reader
+from stream_app.store.partitions import Fenced
 from stream_app.store.tokens import Tokens
 from stream_app.wire import Correct, Erase, Message, Preferences, encode, to_messages
 from tests.support import distinct, events_of
@@ -149,5 +150,55 @@ def test_the_archive_deletes_only_when_told_to(bench):
         await lasting.append([("b", "")], [rows])
         await asyncio.sleep(0.4)
         assert [len(await lasting.read(user)) for user in "ab"] == [0, len(trip())]
+
+    bench.run(scenario)
+
+
+def test_the_timer_works_for_a_user_who_is_back_at_once(bench):
+    now_ms = int(time.time() * 1000)
+    bench.append(control(Erase()), timestamp=now_ms - 1_000_000)
+    bench.append(to_messages(journey([("walk", 200)], user=NAME, start_ms=now_ms - 999_000).fixes), now_ms - 700_000)
+
+    async def scenario():
+        await bench.advance(partition := await bench.open())
+        await partition.fire_timers(time.time() + 10)
+        await bench.advance(partition)
+
+    bench.run(scenario)
+    assert bench.events()[-1]["closed_by"] == "silence"
+
+
+@pytest.mark.parametrize("stalls", ["before its batch", "while publishing"])
+def test_a_worker_that_was_overtaken_does_not_bring_an_erased_user_back(bench, stalls):
+    bench.append_ended(trip())
+    end = len(bench.log)
+    bench.append(control(Erase()))
+
+    async def scenario():
+        zombie = await bench.open(publish=lambda _: finish(bench))
+        if stalls == "before its batch":
+            await finish(bench)
+        with pytest.raises(Fenced):
+            await bench.advance(zombie, end)
+        assert b"k*m" not in await all_of_redis(bench.redis, bench.prefix)
+
+    bench.run(scenario)
+
+
+def test_after_a_week_of_silence_a_track_keeps_no_position(bench):
+    bench.model, fixes = load_model(None), trip()
+    bench.append_ended(fixes)
+
+    async def positions():
+        [saved] = await bench.redis.hvals(f"{{{bench.prefix}:0}}:tracks")
+        return sum(lat.tobytes() in saved for lat in fixes.rows["lat"])
+
+    async def scenario():
+        await bench.advance(partition := await bench.open())
+        assert await positions()
+        await partition.fire_timers(time.time() + 8 * 86_400)
+        await bench.advance(partition)
+        assert not await positions()
+        assert not await bench.redis.exists(f"{{{bench.prefix}:0}}:timers")
 
     bench.run(scenario)
