@@ -9,9 +9,8 @@ from typing import Annotated
 from stream_app.cli.options import ModelFolder, option, tunes_engine
 from stream_app.cli.reading import Files, reads_files
 from stream_app.engine.settings import Settings
-from stream_app.errors import UnderwayError
 from stream_app.files.hints import Hints
-from stream_app.files.writers import Format, format_of, writer
+from stream_app.files.writers import Format
 
 Out = Annotated[Path | None, option("out", "The file to write; its extension sets the format.", "-o", metavar="FILE")]
 OutFormat = Annotated[
@@ -50,14 +49,12 @@ def label(
     from stream_app.files.labelled import label_fixes
     from stream_app.files.reading import read_fixes
     from stream_app.files.screening import counted
-    from stream_app.files.writers.destination import check_destination, writing
+    from stream_app.files.writers.destination import check_destination, writer_for, writing
 
     out = None if out == Path("-") else out
     if out:
         check_destination(out, files, hints)
-    elif format == "parquet" and sys.stdout.isatty():
-        raise UnderwayError("Parquet cannot be shown on a terminal: name a file with -o")
-    write = writer(format or (format_of(out) if out else "table" if sys.stdout.isatty() else "jsonl"), per_fix)
+    write = writer_for(out, format, per_fix)
     loaded, fixes = load_model(model), read_fixes(files, hints)
     with _progress(len(fixes)) as advance:
         labelled = label_fixes(loaded, fixes, settings, advance)
