@@ -151,6 +151,17 @@ STYLES = {
     "car": _car,
     "side_street": _car._replace(cruise_mps=(4.5, 10), block_m=(60, 250), turn_chance=(0.3, 0.7), light_s=(3, 15)),
     "congested": _car._replace(jam_share=(0.3, 0.8), turn_chance=(0.03, 0.3)),
+    "avenue": _car._replace(
+        cruise_mps=(10, 24),
+        acceleration_mps2=(1.5, 6),
+        block_m=(300, 1200),
+        turn_chance=NEVER,
+        light_chance=(-0.4, 1),
+        bend_radius_m=(5000, 1e6),
+        unevenness=(-0.1, 0.1),
+        wobble=(-0.08, 0.08),
+        jam_share=NEVER,
+    ),
     "rural": _motorway._replace(
         cruise_mps=(14, 27),
         block_m=(400, 2000),

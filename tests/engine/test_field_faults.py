@@ -16,7 +16,7 @@ from tests.support import events_of
 WALK = (600, 1.4)
 
 
-@pytest.fixture(scope="module", params=["moisp"])
+@pytest.fixture(scope="module", params=["moisp", "default"])
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -94,6 +94,34 @@ def test_red_lights_neither_end_a_drive_nor_make_it_a_bike_ride(model, seed):
     segments = segments_of(model, journey([("car", 1500)], seed=seed).fixes)
     assert len({one.trip_id for one in segments}) == 1
     assert share(segments, "car", "bus") > 0.7
+
+
+@pytest.mark.parametrize("style", ["car", "congested", "ring_road", "motorway"])
+@pytest.mark.parametrize("interval_s", [1, 30])
+def test_the_default_model_seldom_splits_or_relabels_a_drive(default, style, interval_s):
+    drives = [journey([(style, 1500)], phone=Phone(interval_s=interval_s), seed=seed).fixes for seed in range(20)]
+    found = [[one.mode for one in segments_of(default, fixes)] for fixes in drives]
+    assert sum("bike" in modes for modes in found) <= 1
+    if (style, interval_s) == ("congested", 30):  # a known weak spot: sparse fixes do not tell a jam from a bus route
+        assert found.count(["car"]) + found.count(["bus"]) >= 15
+    else:
+        assert sum(len(modes) == 1 for modes in found) >= 17
+        assert found.count(["car"]) >= 12
+
+
+@pytest.mark.parametrize("styles", [("car", "walk", "car"), ("bike", "walk", "metro"), ("bike", "wait", "rail")])
+def test_the_default_model_gives_each_mode_of_a_trip_one_segment(default, styles):
+    fixes, labels = journey(list(zip(styles, (900, 180, 1200), strict=True)), phone=Phone(interval_s=2), seed=2)
+    *segments, trip = events_of(default, fixes)
+    assert [one.mode for one in segments] == [label.mode for label in labels]
+    assert trip.segment_ids == [one.id for one in segments]
+
+
+def test_a_drive_goes_on_through_a_long_tunnel(default):
+    fixes = journey([("ring_road", 2700)], seed=1).fixes
+    seconds = np.arange(len(fixes))
+    assert [one.mode for one in segments_of(default, fixes[(seconds < 900) | (seconds > 1300)])] == ["car"]
+    assert [one.mode for one in segments_of(default, fixes[(seconds < 900) | (seconds > 1700)])] == ["car"] * 3
 
 
 @pytest.mark.parametrize("interval_s", [1, 10, 60])

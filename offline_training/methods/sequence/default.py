@@ -5,6 +5,7 @@ docs/model-card.md says where the recordings come from. `make default-model RECO
 
 from collections.abc import Mapping
 from pathlib import Path
+from random import Random
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -18,11 +19,12 @@ from offline_training.training import Trained, Training, check_destination
 from stream_app.cli.progress import progress_bars
 from stream_app.engine.loading import DEFAULT_MODEL, TrainingData, digests
 from stream_app.errors import UnderwayError
-from stream_app.simulation import any_phone, simulate
+from stream_app.simulation import EXACT, any_phone, journey, simulate
 
 NAME = "default-1"
 SIMULATED = TrainingData("Underway's simulated travellers", "MIT")
 SCHOOLING, POLISH = Lesson(4000, 9000, 6e-3), Lesson(500, 700, 1.2e-3)
+DRILLS = {"avenue": 0.01, "run": 0.02}  # rare styles, otherwise taken for trams and bikes, and their shares
 TRAVELLERS = 500  # in one batch; the schooling has six
 
 
@@ -50,8 +52,9 @@ def polished(networks: Networks, recordings: Mapping[str, Dataset], training: Tr
         networks.calibrate(np.concatenate([networks.pieces_of(dataset) for dataset in recordings.values()]))
         random = np.random.default_rng(training.seed)
         real = [Source(with_rough_copies(data, random), RECORDINGS[name].share) for name, data in recordings.items()]
-        simulated = Source([_travellers(6), _travellers(7)], 1 - sum(source.share for source in real))
-        learn(networks, [simulated, *real], POLISH, training)
+        drills = [Source([_drill(style)], share) for style, share in DRILLS.items()]
+        simulated = Source([_travellers(6), _travellers(7)], 1 - sum(source.share for source in real + drills))
+        learn(networks, [simulated, *real, *drills], POLISH, training)
     manifest, files = networks.model(NAME)
     manifest.files = digests(files)
     manifest.training_data = [SIMULATED, *(RECORDINGS[name].credit for name in recordings)]
@@ -60,6 +63,16 @@ def polished(networks: Networks, recordings: Mapping[str, Dataset], training: Tr
 
 def _travellers(seed: int) -> Dataset:
     return Dataset.simulated(simulate(TRAVELLERS, duration_s=4 * 3600, phone=any_phone, stay_s=(300, 900), seed=seed))
+
+
+def _drill(style: str) -> Dataset:
+    plan = [("walk", 120), (style, 1200), ("walk", 120)]
+    phones = [
+        any_phone(Random(seed)) if seed % 3 else EXACT._replace(jitter_m=seed % 4 + 0.01)
+        for seed in range(TRAVELLERS // 2)
+    ]
+    journeys = [journey(plan, phone=phone, user=str(seed), seed=seed) for seed, phone in enumerate(phones)]
+    return Dataset.joined([Dataset.simulated(one) for one in journeys])
 
 
 def build(
