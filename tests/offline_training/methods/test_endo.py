@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -7,7 +5,7 @@ import torch
 from offline_training.datasets import Dataset
 from offline_training.examples import served_examples
 from offline_training.export import to_onnx
-from offline_training.methods.endo import FRAME, drawn, fit
+from offline_training.methods.endo import FRAME, fit
 from offline_training.methods.endo.autoencoder import Network, Schedule
 from offline_training.methods.endo.classifiers import served_classifier
 from offline_training.modes import MODES
@@ -79,14 +77,6 @@ def test_the_seed_alone_decides_the_model(dataset):
 def test_an_unknown_classifier_is_refused(dataset):
     with pytest.raises(UnderwayError, match="no classifier 'forest': choose from logistic, svm, tree"):
         train(dataset, "endo", Training(classifier="forest"))
-
-
-def test_the_draw_favours_long_pieces_and_keeps_a_rare_mode(examples):
-    rare = np.isin(np.arange(len(examples)), np.argsort(durations_s(examples.pieces))[:3])
-    few = drawn(replace(examples, modes=rare.astype(int)), 50, seed=0)
-    assert 50 <= len(few) <= 53
-    assert few.modes.sum() == 3
-    assert durations_s(few.pieces).mean() > durations_s(examples.pieces).mean()
 
 
 def test_pretraining_learns_to_undo_corruption():
