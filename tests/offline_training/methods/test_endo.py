@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import balanced_accuracy_score
 
 from offline_training.datasets import Dataset
 from offline_training.examples import served_examples
@@ -51,9 +52,10 @@ def test_exported_and_in_training_predictions_agree(examples, name, mode_count):
 
 def test_it_labels_travellers_it_has_not_seen(endo):
     unseen = served_examples(travellers(12, seed=2), endo.segmenter, endo.modes)
-    right = endo.classifier.classify(unseen.pieces).argmax(axis=1) == unseen.modes
+    predicted = endo.classifier.classify(unseen.pieces).argmax(axis=1)
     assert endo.modes == MODES
-    assert np.average(right, weights=durations_s(unseen.pieces)) > 0.65
+    score = balanced_accuracy_score(unseen.modes, predicted, sample_weight=durations_s(unseen.pieces))
+    assert score > 0.5  # guessing gives 0.2
 
 
 def test_a_folder_with_other_modes_is_served(dataset, tmp_path):
