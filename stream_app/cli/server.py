@@ -12,6 +12,8 @@ from platformdirs import user_data_path
 from stream_app.cli.display import shows_dashboard
 from stream_app.cli.options import (
     BROKER_FLAGS,
+    KeepDays,
+    KeepFixDays,
     ModelFolder,
     RedisUrl,
     flag_group,
@@ -74,8 +76,8 @@ def up(
     settings: Settings,
     display: Display,
     model: ModelFolder = None,
-    keep_days: Annotated[float, option("keep-days", "Delete segments after this long; 0 is never.", min=0)] = 0,
-    keep_fix_days: Annotated[float, option("keep-fix-days", "Likewise for fixes.", min=0)] = 0,
+    keep_days: KeepDays = 0,
+    keep_fix_days: KeepFixDays = 0,
 ) -> None:
     """Run everything on this machine: gateway, worker and dashboard. Needs no Kafka unless --broker names one.
 
