@@ -21,13 +21,21 @@ from offline_training.datasets import Dataset, load_dataset
 from offline_training.evaluation.measures import Tally, shown
 from offline_training.evaluation.scoring import evaluate
 from offline_training.evaluation.steps import LONGEST_STEP_S
-from offline_training.fine_tuning import FineTuned, covered, fine_tune, picked, starting_model, usable_labels
+from offline_training.fine_tuning import (
+    FEWEST_SEGMENTS,
+    FineTuned,
+    covered,
+    fine_tune,
+    picked,
+    starting_model,
+    usable_labels,
+)
 from offline_training.folds import read_folds
 from offline_training.training import Trained, Training
 from stream_app.engine.compiled import Array
 from stream_app.errors import UnderwayError
 
-SAMPLE, FEWEST_LATER = 30, 10  # labelled segments
+FEWEST_LATER = 10  # labelled segments
 DESIGN_FOLDS = (1, 3)  # of GeoLife's five
 POOLED = ("accuracy", "macro_f1", "live_macro_f1", "change_f1", "segments_per_leg", "calibration_error")
 
@@ -52,7 +60,7 @@ class Outcome(NamedTuple):
     @property
     def fall(self) -> float:
         before, after = self.errors
-        return float((before - after) / max(before, after * 0.01, 1e-9))
+        return float((before - after) / before) if before else -float(after > 0)
 
     def absent_s(self, pair: tuple[Tally, Tally]) -> Array:
         """Of the time in modes that the sample lacks: all of it, and what was right before and after."""
@@ -61,11 +69,11 @@ class Outcome(NamedTuple):
         return np.array([before[codes].sum(), before[codes, codes].sum(), after[codes, codes].sum()])
 
 
-def people(dataset: Dataset, modes: tuple[str, ...], most_later: int) -> Iterator[Person]:
+def people(dataset: Dataset, modes: tuple[str, ...], size: int, most_later: int) -> Iterator[Person]:
     for user in dataset.users:
         own = dataset.only([user])
         labels, times = picked(own.labels, usable_labels(own, modes)), own.fixes.rows["time"]
-        first = picked(labels, np.arange(len(labels.user)) < SAMPLE)
+        first = picked(labels, np.arange(len(labels.user)) < size)
         rest = np.flatnonzero(labels.start > first.end.max(initial=0) + LONGEST_STEP_S * 1000)[:most_later]
         if len(rest) >= FEWEST_LATER:
             is_later = (times >= labels.start[rest[0]]) & (times <= labels.end[rest].max())
@@ -109,14 +117,15 @@ def main(
     dataset: Path,
     start: Annotated[str, typer.Option("--from", help="A model folder.")] = "default",
     folds: Annotated[Path | None, typer.Option(help="To report the design's users and the others apart.")] = None,
+    sample: Annotated[int, typer.Option(help="Tune on so many segments.", min=FEWEST_SEGMENTS)] = 30,
     later: Annotated[int, typer.Option(help="Score at most so many later segments.", min=FEWEST_LATER)] = 300,
     seed: int = 0,
 ) -> None:
     torch.set_num_threads(1)
     model, data = starting_model(start), load_dataset(dataset)
     fold_of = read_folds(folds, data) if folds else {}
-    if len(everyone := list(people(data, model.manifest.modes, later))) < 2:
-        raise UnderwayError(f"this needs two users with {SAMPLE} labelled segments and {FEWEST_LATER} later ones")
+    if len(everyone := list(people(data, model.manifest.modes, sample, later))) < 2:
+        raise UnderwayError(f"this needs two users with {sample} labelled segments and {FEWEST_LATER} later ones")
     print(f"{'user':10}{'later h':>8}{'before':>8}{'after':>8}{'fall':>7}{'held out':>16}{'CPU s':>7}  absent")
     found = []
     for one in outcomes(model, everyone, seed):

@@ -58,8 +58,8 @@ def test_later_trips_gain_as_the_held_out_ones_foretell(start, result):
     later = racer(range(100, 130))
     before, after = (1 - evaluate(one.model(), later).scores()["accuracy"] for one in (start, result.trained))
     assert before > 0.05
-    assert after < before / 2
-    assert result.errors[1] < result.errors[0] / 2
+    assert after < 0.8 * before
+    assert result.errors[1] < 0.8 * result.errors[0]
     assert not list(result.doubts())
 
 

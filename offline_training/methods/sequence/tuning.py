@@ -26,7 +26,7 @@ from stream_app.errors import UnderwayError
 from stream_app.simulation import any_phone, simulate
 
 TRAVELLERS = 100
-REHEARSAL, RARE_REHEARSAL = 0.1, 0.8  # the weight of each mode's rehearsal, and what is added if the sample lacks it
+REHEARSAL, RARE_REHEARSAL = 0.1, 3.0  # the weight of each mode's rehearsal, and what is added if the sample lacks it
 RARE_S = 1500  # that addition fades as the sample has more of the mode
 FIRST_STIFFNESS, SECOND_STIFFNESS = 0.03, 0.007  # the cost of moving the weights
 IDLE_WEIGHT = 0.05  # standing says little about the mode
