@@ -45,7 +45,7 @@ def audit(dataset: Dataset, modes: tuple[str, ...]) -> Iterator[str]:
     others = Counter(name for name in labels.mode[travel].tolist() if mode_code(name, modes) == len(modes))
     if others:
         names = [f"{name} ({count:,})" for name, count in others.most_common()]
-        yield f"{others.total():,} labels are left out because their mode is not in --modes: {_some(names)}"
+        yield f"{others.total():,} labels are left out because the model has no such mode: {_some(names)}"
 
 
 def _likely_shift_h(steps: Steps, starts: Array, ends: Array) -> float:

@@ -29,6 +29,7 @@ ARRIVE_M, LEAVE_M = 50, 100  # a place's radius before and after it becomes a st
 STRAY_S = 15  # how long two or more points must lie outside
 EDGE_M = 15  # travel begins and ends this near the centre
 UNDER_WAY_MPS, UNDER_WAY_S = 0.4, 25  # a track is under way at this net speed, over this long before and after
+STIR_M = 4
 MEMORY_S = 240  # how much of a stay is kept, to find where the departure began
 LINGER_S = 120  # this long in one place, and then a silence: the stay began on arrival
 LONGEST_TRAVEL_S = 7200
@@ -193,9 +194,12 @@ def _depart(buffer: Buffer, place: Record) -> None:
     inside = i = index_at(buffer, place.outside_ms - 1)
     while i >= 0 and not _is_central(place, buffer.points[i]):
         i -= 1
-    i = i if i >= 0 else inside
+    i = latest = i if i >= 0 else inside
     while i > 0 and _is_under_way(buffer, place, i - 1):
         i -= 1
+    origin = buffer.points[i]
+    while i < latest and metres(origin, buffer.points[i + 1]) < STIR_M:  # a brisk start shows too far back
+        i += 1
     _close_stay(buffer, place, i, ClosedBy.MODE_CHANGE)
 
 

@@ -183,3 +183,8 @@ def test_a_track_saved_with_a_long_window_opens_with_a_short_one(uncutting):
 def test_the_live_label_leaves_a_stay_before_the_departure_is_certain(uncutting):
     live = Engine(uncutting, live=True).feed(draw(STAND, WALK)).live
     assert next(offset_s(one.time) for one in live if offset_s(one.time) > 400 and one.mode != "still") < 940
+
+
+def test_a_stay_lasts_until_a_brisk_departure(uncutting):
+    stay, _ = segments_of(uncutting, draw(STAND, (300, 9)))
+    assert offset_s(stay.end) == pytest.approx(900, abs=3)
