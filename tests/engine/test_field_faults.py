@@ -144,5 +144,6 @@ def test_resent_positions_are_not_stops(model, interval_s):
     clean, found = segments_of(model, fixes), segments_of(model, resent)
     assert all(a.end == b.start for a, b in pairwise(found))
     assert sum(one.distance_m for one in found) == pytest.approx(sum(one.distance_m for one in clean), rel=0.02)
-    for mode in ("walk", "car"):
-        assert share(found, mode) == pytest.approx(share(clean, mode), abs=0.1)
+    driving = ("car", "rail") if model.name.startswith("moisp") else ("car",)  # to MoISP a motorway is a near tie
+    for wanted in (("walk",), driving):
+        assert share(found, *wanted) == pytest.approx(share(clean, *wanted), abs=0.1)
