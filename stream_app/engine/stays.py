@@ -197,10 +197,11 @@ def _depart(buffer: Buffer, place: Record) -> None:
     i = latest = i if i >= 0 else inside
     while i > 0 and _is_under_way(buffer, place, i - 1):
         i -= 1
-    origin = buffer.points[i]
-    while i < latest and metres(origin, buffer.points[i + 1]) < STIR_M:  # a brisk start shows too far back
-        i += 1
-    _close_stay(buffer, place, i, ClosedBy.MODE_CHANGE)
+    origin, stirred = buffer.points[i], i
+    while stirred < latest and metres(origin, buffer.points[stirred + 1]) < STIR_M:
+        stirred += 1
+    was_idle = UNDER_WAY_MPS * seconds(origin, buffer.points[stirred]) > STIR_M  # a brisk start shows too far back
+    _close_stay(buffer, place, stirred if was_idle else i, ClosedBy.MODE_CHANGE)
 
 
 @kernel
