@@ -188,3 +188,9 @@ def test_the_live_label_leaves_a_stay_before_the_departure_is_certain(uncutting)
 def test_a_stay_lasts_until_a_brisk_departure(uncutting):
     stay, _ = segments_of(uncutting, draw(STAND, (300, 9)))
     assert offset_s(stay.end) == pytest.approx(900, abs=3)
+
+
+@given(walk_s=st.integers(400, 600), speed_mps=st.floats(0.8, 12), interval_s=st.sampled_from([1, 5, 15]))
+def test_standing_for_six_minutes_is_a_stay_however_it_is_approached(uncutting, walk_s, speed_mps, interval_s):
+    fixes = draw((walk_s, speed_mps), (360, 0), WALK, interval_s=interval_s)
+    assert [mode for mode, _ in outline(uncutting, fixes)].count("still") == 1
