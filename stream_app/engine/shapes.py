@@ -62,8 +62,9 @@ def _simplify(line: Array, corners: Array) -> None:
         while not corners[right]:
             right += 1
         furthest, furthest_m = 0, TOLERANCE_M
+        east, north = offset_m(line[left], line[right])
         for i in range(left + 1, right):
-            away_m = _away_m(line[i], line[left], line[right])
+            away_m = _away_m(line[i], line[left], east, north)
             if away_m > furthest_m:
                 furthest, furthest_m = i, away_m
         if furthest:
@@ -73,7 +74,7 @@ def _simplify(line: Array, corners: Array) -> None:
 
 
 @kernel
-def _away_m(point: Record, start: Record, end: Record) -> float:
-    (x, y), (east, north) = offset_m(start, point), offset_m(start, end)
+def _away_m(point: Record, start: Record, east: float, north: float) -> float:
+    x, y = offset_m(start, point)
     along = min(max((x * east + y * north) / max(east * east + north * north, 1e-9), 0.0), 1.0)
-    return math.hypot(x - along * east, y - along * north)
+    return math.sqrt((x - along * east) ** 2 + (y - along * north) ** 2)

@@ -13,6 +13,7 @@ from stream_app.engine.loading import Manifest
 from stream_app.engine.method import Findings, Pieces
 from stream_app.engine.sequence.convolutional import Convolutional, judge
 from stream_app.engine.sequence.decoding import Rules, decode, decoder_state
+from stream_app.engine.sequence.layers import aligned
 from stream_app.engine.sequence.recurrent import LAGS, Recurrent, recur
 from stream_app.engine.sequence.ticks import FEATURE_COUNT, MOTION, ticks_of, ticks_of_pieces
 
@@ -35,7 +36,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, content: bytes, modes: int) -> Self:
-        arrays = {name: np.ascontiguousarray(array, "f4") for name, array in np.load(io.BytesIO(content)).items()}
+        arrays = {name: aligned(array) for name, array in np.load(io.BytesIO(content)).items()}
         first = Recurrent(*(arrays[name] for name in Recurrent._fields))
         second = Convolutional(*(arrays[name] for name in Convolutional._fields))
         embedded, channels, summed = first.embedding.shape[-1], second.intake.shape[-1], second.summary.shape[-1]

@@ -10,6 +10,15 @@ import numpy as np
 from stream_app.engine.compiled import Array, kernel
 
 F = np.float32
+CACHE_LINE = 64
+
+
+def aligned(matrix: Array) -> Array:
+    """A copy that starts on a cache line, so that no vector of weights takes two loads."""
+    room = np.empty(matrix.size + CACHE_LINE, F)
+    copied = np.ndarray(matrix.shape, F, room, -room.ctypes.data % CACHE_LINE)
+    copied[...] = matrix
+    return copied
 
 
 @kernel
