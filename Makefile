@@ -29,6 +29,10 @@ bench: setup
 	$(INSTALL) --editable '.[train,dev,bench]'
 	$(BIN)/python -m benchmarks.backlog --chart docs/speed.png
 	$(BIN)/python -m benchmarks.files
+	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.gateway
+	$(BIN)/python -m benchmarks.one_machine
+	$(BIN)/python -m benchmarks.live
 
 chaos: setup
 	$(BIN)/python -m benchmarks.chaos --faults 100
