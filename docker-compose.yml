@@ -49,7 +49,7 @@ services:
   redis:
     image: redis:8
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    command: [redis-server, --appendonly, "yes", --save, "", --rdbcompression, "no", --maxmemory-policy, noeviction]
     volumes: ["redis:/data"]
     healthcheck:
       <<: *often

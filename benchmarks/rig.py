@@ -17,6 +17,7 @@ from stream_app.wire import to_messages
 from tests.support import Deployment, eventually
 
 CHUNK = 100_000
+REDIS_SETTINGS = ("--appendonly", "yes", "--rdbcompression", "no")  # as in docker-compose.yml
 
 
 class Rig(NamedTuple):
@@ -36,7 +37,7 @@ def services() -> Iterator[Rig]:
         folder = Path(name)
         for service in ("kafka", "redis"):
             (folder / service).mkdir()
-        with Kafka(folder / "kafka") as kafka, Redis(folder / "redis", "--appendonly", "yes") as redis:
+        with Kafka(folder / "kafka") as kafka, Redis(folder / "redis", *REDIS_SETTINGS) as redis:
             yield Rig(kafka, redis, folder)
 
 
