@@ -189,7 +189,7 @@ def reproduce(
 
 def _need_extra() -> None:
     if missing := [package for package in EXTRA if not find_spec(package)]:
-        raise UnderwayError(f"this command needs {', '.join(missing)}: install them with pip install 'underway[train]'")
+        raise UnderwayError(f"this needs {', '.join(missing)}: in Underway's source folder, pip install '.[train]'")
 
 
 def _fine_tune(start: str, folders: Sequence[Path], out: Path, seed: int, hints: Hints) -> "Trained":

@@ -71,4 +71,4 @@ def test_without_the_extra_help_works_and_train_says_what_to_install():
     command = [sys.executable, "-c", f"{hide}; from stream_app.cli import main; main()", "train"]
     assert "--method" in subprocess.run([*command, "--help"], capture_output=True, text=True, check=True).stdout
     failed = subprocess.run([*command, "data", "--out", "model"], capture_output=True, text=True)
-    assert failed.stderr.endswith("pip install 'underway[train]'\n")
+    assert failed.stderr.endswith("pip install '.[train]'\n")
