@@ -14,10 +14,11 @@ from stream_app.engine.fixes import Fixes
 from stream_app.errors import UnderwayError
 from stream_app.files.labelled import Labelled
 from stream_app.files.screening import counted, log
-from stream_app.store.archive import KEEP_FIX_DAYS, Archive
+from stream_app.store.archive import Archive
 from stream_app.store.connection import Client
 from stream_app.store.history import History
 from stream_app.store.history_reader import NEVER, PAGE, Reader
+from stream_app.store.retention import KEEP_FIX_DAYS
 
 EXPIRED = f"Kafka workers keep fixes for {KEEP_FIX_DAYS} days: export sooner, or raise --keep-fix-days"
 FEWEST_FIXES = 2

@@ -15,6 +15,7 @@ from stream_app.cli.options import (
 from stream_app.cli.running import run
 from stream_app.engine.settings import Settings
 from stream_app.kafka.broker import Broker
+from stream_app.store.retention import KEEP_DAYS, KEEP_FIX_DAYS, MAX_TRACKS
 
 
 @uses_kafka
@@ -24,10 +25,10 @@ def worker(
     settings: Settings,
     redis: RedisUrl,
     model: ModelFolder = None,
-    max_tracks: Annotated[int, option("max-tracks", "The most in memory for each partition.", min=1)] = 50_000,
+    max_tracks: Annotated[int, option("max-tracks", "The most in memory for each partition.", min=1)] = MAX_TRACKS,
     accept_loss: Annotated[bool, option("accept-loss", "Go on although the log or Redis has lost data.")] = False,
-    keep_days: KeepDays = 30,
-    keep_fix_days: KeepFixDays = 2,
+    keep_days: KeepDays = KEEP_DAYS,
+    keep_fix_days: KeepFixDays = KEEP_FIX_DAYS,
     metrics_port: Annotated[int | None, option("metrics-port", "Serve /health and /metrics.", min=1, max=65535)] = None,
     metrics_host: Annotated[str, option("metrics-host", "The address to serve them on.")] = "127.0.0.1",
     metrics_token: Annotated[str | None, option("metrics-token", "The bearer token for /metrics.")] = None,
@@ -53,8 +54,8 @@ def drain(
     settings: Settings,
     redis: RedisUrl,
     model: ModelFolder = None,
-    keep_days: KeepDays = 30,
-    keep_fix_days: KeepFixDays = 2,
+    keep_days: KeepDays = KEEP_DAYS,
+    keep_fix_days: KeepFixDays = KEEP_FIX_DAYS,
 ) -> None:
     """End every track, to move to a resized or recreated input topic. Stop the workers first.
 

@@ -1,6 +1,6 @@
 """The engine's input: fixes of many tracks, in columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self, TypeAlias
@@ -53,17 +53,16 @@ class Fixes:
         return cls(tracks, rows)
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """All the parts' rows, one part after another, with equal tracks made one."""
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """All the parts' rows, one part after another, with equal tracks made one. Holds one part at a time."""
         numbers: dict[Track, int] = {}
-        rows = np.empty(sum(map(len, parts)), FIX)
-        first = 0
+        stored = bytearray()
         for part in parts:
             renumbered = np.array([numbers.setdefault(track, len(numbers)) for track in part.tracks], "i4")
-            rows[first : first + len(part)] = part.rows
-            rows["track"][first : first + len(part)] = renumbered[part.rows["track"]]
-            first += len(part)
-        return cls(list(numbers), rows)
+            first = len(stored)
+            stored += np.ascontiguousarray(part.rows).view("u1").data
+            np.frombuffer(stored, FIX, offset=first)["track"] = renumbered[part.rows["track"]]
+        return cls(list(numbers), np.frombuffer(stored, FIX))
 
     def __len__(self) -> int:
         return len(self.rows)

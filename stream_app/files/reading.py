@@ -17,7 +17,6 @@ from stream_app.files.screening import (
     Skipped,
     clean_name,
     counted,
-    gather,
     keep,
     log,
     note_similar,
@@ -38,7 +37,7 @@ def read_fixes(paths: Sequence[Path], hints: Hints = NO_HINTS) -> Fixes:
     """
     files, skipped, passed = input_files(paths), Skipped(), list[NoFixesError]()
     parts = _read_each(files, set(paths), hints, skipped, passed)
-    fixes = next(parts, None) if len(files) == 1 else gather(parts)
+    fixes = next(parts, None) if len(files) == 1 else Fixes.joined(parts)
     if not fixes:
         raise NoFixesError(f"no file holds fixes; the first is {passed[0]}")
     for error in passed[:MOST_NAMED]:
@@ -80,7 +79,7 @@ def named(fixes: Fixes, user: str) -> Fixes:
     """Give the tracks that name nobody to `user`."""
     tracks = [(own or clean_name(user), device) for own, device in fixes.tracks]
     renamed = Fixes(tracks, fixes.rows)
-    return renamed if len(set(tracks)) == len(tracks) else gather([renamed])
+    return renamed if len(set(tracks)) == len(tracks) else Fixes.joined([renamed])
 
 
 def _read_each(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from stream_app.engine.fixes import Fixes, Track
-from stream_app.files.screening import BATCH_ROWS, Skip, Skipped, clean_name, gather
+from stream_app.files.screening import BATCH_ROWS, Skip, Skipped, clean_name
 from stream_app.wire import Fix, epoch_ms
 
 Record: TypeAlias = Fix | Skip
@@ -76,7 +76,9 @@ def make_fix(
 def collect(records: Iterable[Record], skipped: Skipped) -> Fixes:
     """Records as columns. Tracks that name nobody get the empty user."""
     parts = map(columns, _batches(records, skipped))
-    return gather(Fixes([(clean_name(user), clean_name(device)) for user, device in p.tracks], p.rows) for p in parts)
+    return Fixes.joined(
+        Fixes([(clean_name(user), clean_name(device)) for user, device in p.tracks], p.rows) for p in parts
+    )
 
 
 def _batches(records: Iterable[Record], skipped: Skipped) -> Iterator[list[Fix]]:

@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from stream_app.engine.compiled import Array
-from stream_app.engine.fixes import FIX, Fixes, Track
+from stream_app.engine.fixes import Fixes
 from stream_app.engine.validation import EARLIEST_MS, LATEST_MS, Verdict, validate
 from stream_app.errors import UnderwayError
 from stream_app.wire import MAX_NAME_CHARACTERS
@@ -87,18 +87,6 @@ def note_similar(users: Iterable[str]) -> None:
 
 def loosely(word: str) -> str:
     return unicodedata.normalize("NFKC", word).lower().rstrip(".")
-
-
-def gather(parts: Iterable[Fixes]) -> Fixes:
-    """Like `Fixes.joined`, but holds only one part at a time beside the result."""
-    numbers: dict[Track, int] = {}
-    stored = bytearray()
-    for part in parts:
-        renumbered = np.array([numbers.setdefault(track, len(numbers)) for track in part.tracks], "i4")
-        first = len(stored)
-        stored += part.rows.view("u1").data
-        np.frombuffer(stored, FIX, offset=first)["track"] = renumbered[part.rows["track"]]
-    return Fixes(list(numbers), np.frombuffer(stored, FIX))
 
 
 def screen(fixes: Fixes, skipped: Skipped) -> Array:

@@ -8,6 +8,7 @@ from stream_app.engine.settings import Settings
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
 from stream_app.store.history import History
+from stream_app.store.retention import days_as_ms
 
 FORMAT = 1
 
@@ -24,7 +25,7 @@ class Plan(msgspec.Struct, frozen=True):
 
     async def redate_fixes(self, redis: Client, prefix: str) -> None:
         """A user's fixes get their expiry when more arrive. Those who send no more would keep an earlier plan's."""
-        keep_ms, history = round(self.keep_fix_days * 86_400_000), await History.open(redis, prefix)
+        keep_ms, history = days_as_ms(self.keep_fix_days), await History.open(redis, prefix)
         for stem in (*(f"{shard}fixes:" for shard in history.shards), f"{{{prefix}}}:rejected:"):
             async for key in redis.scan_iter(f"{stem}*", count=10_000):
                 if not keep_ms:

@@ -16,9 +16,9 @@ from stream_app.errors import UnderwayError
 from stream_app.store.directory import Directory
 from stream_app.store.history import History
 from stream_app.store.partitions import PartitionStore
+from stream_app.store.retention import days_as_ms
 
 FORMAT = 1
-KEEP_FIX_DAYS = 2
 # Each column is kept as a whole number of these parts: positions to a centimetre.
 SCALES = {"time": 1, "lat": 1e7, "lon": 1e7, "accuracy_m": 100, "speed_mps": 100, "utc_offset_s": 1}
 UNREPORTED = -(2**50)
@@ -40,7 +40,7 @@ class Archive:
     def __init__(self, history: History, prefix: str, keep_days: float = 0) -> None:
         """With `keep_days`, appending also deletes what was appended that long ago."""
         self._history, self._redis, self._prefix = history, history.redis, prefix
-        self._keep_ms = round(keep_days * 86_400_000)
+        self._keep_ms = days_as_ms(keep_days)
         self._append = history.redis.register_script(APPEND)
 
     async def append(self, tracks: Sequence[Track], rows: Sequence[bytearray]) -> None:

@@ -22,10 +22,10 @@ from stream_app.engine.fixes import Track
 from stream_app.errors import UnderwayError
 from stream_app.store.connection import Client
 from stream_app.store.pulse import Pulse
+from stream_app.store.retention import days_as_ms
 from stream_app.wire import MAX_NAME_CHARACTERS, Message, Publish, Rejected, encode
 
 FORMAT = 1
-KEEP_DAYS = 30
 CLUSTER_SHARDS = 32
 SCRIPT = files(__package__).joinpath("history.lua").read_text()
 
@@ -92,7 +92,7 @@ class History:
         """While set, positions wait for the next `note`: in a backlog, most are outdated by then."""
         self._modes = f"{{{prefix}}}:modes"
         self._held: dict[Track, Stored | str] = {}
-        self._keep_us = keep_days * 86_400e6
+        self._keep_us = 1000.0 * days_as_ms(keep_days)
         self._script = redis.register_script(SCRIPT)
 
     @classmethod

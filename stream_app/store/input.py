@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from stream_app.store.connection import Client
+from stream_app.store.retention import days_as_ms
 from stream_app.wire import Message
 
 # An entry is a run of records, and its id is the offset after them. The first number in an id tells the format.
@@ -64,7 +65,7 @@ class Rejections:
 
     def __init__(self, redis: Client, prefix: str, keep_days: float = 0) -> None:
         self._redis, self._stem = redis, f"{{{prefix}}}:rejected:".encode()
-        self._keep_ms = round(keep_days * 86_400_000)
+        self._keep_ms = days_as_ms(keep_days)
 
     async def keep(self, messages: Sequence[Message]) -> None:
         """Except late fixes, which the archive has."""

@@ -19,11 +19,10 @@ from stream_app.errors import UnderwayError
 from stream_app.kafka.broker import Broker
 from stream_app.kafka.clients import connected
 from stream_app.kafka.publisher import publisher
-from stream_app.store.archive import KEEP_FIX_DAYS
 from stream_app.store.connection import connect
 from stream_app.store.directory import Directory
-from stream_app.store.history import KEEP_DAYS
 from stream_app.store.partitions import Fenced
+from stream_app.store.retention import KEEP_DAYS, KEEP_FIX_DAYS, MAX_TRACKS
 from stream_app.worker import metrics
 from stream_app.worker.health import Monitor
 from stream_app.worker.input_log import InputLog
@@ -41,7 +40,7 @@ GOODBYE_S = 8
 @dataclass(frozen=True)
 class Options:
     settings: Settings = Settings()
-    max_tracks: int = Setup.max_tracks
+    max_tracks: int = MAX_TRACKS
     accept_loss: bool = False
     keep_days: float = KEEP_DAYS
     keep_fix_days: float = KEEP_FIX_DAYS

@@ -11,6 +11,7 @@ from stream_app.store.directory import Directory
 from stream_app.store.history import History
 from stream_app.store.partitions import PartitionStore
 from stream_app.store.profiles import Profile, Profiles
+from stream_app.store.retention import MAX_TRACKS
 from stream_app.store.tokens import Tokens
 from stream_app.wire import Publish
 
@@ -24,7 +25,7 @@ class Setup:
     model: Model
     publish: Publish
     settings: Settings = Settings()
-    max_tracks: int = 50_000  # in memory, for each partition
+    max_tracks: int = MAX_TRACKS
     keep_days: float = 0  # of segments; 0 is for ever
     keep_fix_days: float = 0
 

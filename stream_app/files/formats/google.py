@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_app.engine.fixes import Fixes
 from stream_app.files.records import Record, collect, instant, make_fix, member, number
-from stream_app.files.screening import Skip, Skipped, gather
+from stream_app.files.screening import Skip, Skipped
 
 NEAR_MS = 120_000
 
@@ -33,7 +33,7 @@ def read_timeline(segments: Iterable[Any], signals: Iterable[Any], skipped: Skip
     raw_ms, path_ms = np.sort(raw.rows["time"]), paths.rows["time"]
     alone = raw_ms.searchsorted(path_ms - NEAR_MS) == raw_ms.searchsorted(path_ms + NEAR_MS)
     skipped.add("of a path that raw fixes cover more exactly", int(np.count_nonzero(~alone)))
-    return gather([paths[alone], raw])
+    return Fixes.joined([paths[alone], raw])
 
 
 def _degrees(value: Any) -> float | None:

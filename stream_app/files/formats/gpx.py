@@ -8,7 +8,7 @@ from lxml import etree
 
 from stream_app.engine.fixes import Fixes
 from stream_app.files.records import Record, collect, make_fix
-from stream_app.files.screening import NoFixesError, Skipped, gather, is_time
+from stream_app.files.screening import NoFixesError, Skipped, is_time
 from stream_app.files.sources import Source, damaged
 
 
@@ -59,4 +59,4 @@ def _joined(fixes: Fixes) -> Fixes:
             tracks[i], busy_until = ("", ""), max(busy_until, ends[i])
         else:
             tracks[i] = ("", f"track {int(tracks[i][1]) + 1}")
-    return Fixes(tracks, fixes.rows) if len(tracks) == 1 else gather([Fixes(tracks, fixes.rows)])
+    return Fixes(tracks, fixes.rows) if len(tracks) == 1 else Fixes.joined([Fixes(tracks, fixes.rows)])

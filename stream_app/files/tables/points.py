@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from stream_app.engine.compiled import Array
 from stream_app.engine.fixes import Fixes, Track
+from stream_app.engine.geo import METRES_PER_DEGREE
 from stream_app.engine.limits import TOP_SPEED_MPS
 from stream_app.errors import UnderwayError
 from stream_app.files.hints import Hints
-from stream_app.files.screening import NoFixesError, gather, is_time
+from stream_app.files.screening import NoFixesError, is_time
 from stream_app.files.tables import cells
 from stream_app.files.tables.columns import USER, Batch, Column, Roles, Table, plain
 from stream_app.files.tables.times import Clock, with_clock
@@ -38,7 +39,6 @@ USUAL = {
 }
 NEEDED = {"lat": ("point",), "lon": ("point",), "time": ("date",)}
 SPEED_UNITS_MPS = {"kmh|kph": 1 / 3.6, "mph": 0.44704, "kn|kt": 0.514444}
-METRES_PER_DEGREE = 111_000
 
 
 def fixes_of(table: Table, hints: Hints) -> Fixes:
@@ -47,7 +47,7 @@ def fixes_of(table: Table, hints: Hints) -> Fixes:
 
     def read(clock: Clock) -> Fixes:
         reader = _Reader(clock)
-        fixes = gather(reader.read(batch) for batch in table(Roles(USUAL, NEEDED, chosen)) if _length(batch))
+        fixes = Fixes.joined(reader.read(batch) for batch in table(Roles(USUAL, NEEDED, chosen)) if _length(batch))
         reader.check()
         if clock.zone:
             clock.zone.unfold(fixes.rows["time"], fixes.rows["track"])
