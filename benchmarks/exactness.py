@@ -25,7 +25,7 @@ def main() -> None:
         assert deployment.start("replay", *arguments.files).wait() == 0
         count = deployment.size()
         victim, survivor = deployment.start("worker", *model), deployment.start("worker", *model)
-        eventually(lambda: deployment.committed() >= count // 3 and "Took over" in victim.output(), timeout_s=900)
+        eventually(lambda: "Took over" in victim.output() and deployment.committed() >= count // 3, timeout_s=900)
         killed_at, spent_s = deployment.committed(), rig.cpu_s(victim)
         victim.kill()
         restarted = deployment.start("worker", *model)
