@@ -28,7 +28,7 @@ from stream_app.engine.method import ClosedBy, Nature, Signal
 ARRIVE_M, LEAVE_M = 50, 100  # a place's radius before and after it becomes a stay; reported accuracy is added
 STRAY_S = 15  # how long two or more points must lie outside
 EDGE_M = 15  # travel begins and ends this near the centre
-UNDER_WAY_MPS, UNDER_WAY_S = 0.3, 30  # a track is under way at this net speed, over this long before and after
+UNDER_WAY_MPS, UNDER_WAY_S = 0.4, 25  # a track is under way at this net speed, over this long before and after
 STIR_M = 4
 MEMORY_S = 240  # how much of a stay is kept, to find where the departure began
 LINGER_S = 120  # this long in one place, and then a silence: the stay began on arrival
@@ -197,11 +197,11 @@ def _depart(buffer: Buffer, place: Record) -> None:
     i = latest = i if i >= 0 else inside
     while i > 0 and _is_under_way(buffer, place, i - 1):
         i -= 1
-    origin, stirred = buffer.points[i], i
+    origin, stirred = buffer.points[i], i  # a brisk start shows too far back
     while stirred < latest and metres(origin, buffer.points[stirred + 1]) < STIR_M:
         stirred += 1
-    was_idle = UNDER_WAY_MPS * seconds(origin, buffer.points[stirred]) > STIR_M  # a brisk start shows too far back
-    _close_stay(buffer, place, stirred if was_idle else i, ClosedBy.MODE_CHANGE)
+    woke_moving = i == 0 and UNDER_WAY_MPS * seconds(origin, buffer.points[stirred]) <= STIR_M
+    _close_stay(buffer, place, i if woke_moving else stirred, ClosedBy.MODE_CHANGE)
 
 
 @kernel

@@ -11,8 +11,10 @@ from stream_app.engine import buffer
 from stream_app.engine.core import Engine
 from stream_app.engine.events import Segment, Trip
 from stream_app.engine.fixes import Fixes, Kind
+from stream_app.engine.loading import load_model
 from stream_app.engine.settings import Settings
 from stream_app.engine.validation import Verdict
+from stream_app.simulation import journey
 from tests.engine.drawing import SILENT, START_MS, draw, offset_s, segments_of, shift
 from tests.support import events_of
 
@@ -194,3 +196,14 @@ def test_a_stay_lasts_until_a_brisk_departure(uncutting):
 def test_standing_for_six_minutes_is_a_stay_however_it_is_approached(uncutting, walk_s, speed_mps, interval_s):
     fixes = draw((walk_s, speed_mps), (360, 0), WALK, interval_s=interval_s)
     assert [mode for mode, _ in outline(uncutting, fixes)].count("still") == 1
+
+
+def test_a_phone_that_wakes_on_the_move_ends_its_stay_at_once(uncutting):
+    _, stay, _ = segments_of(uncutting, draw(WALK, (900, 0, SILENT), WALK))
+    assert offset_s(stay.end) == 1500
+
+
+def test_driving_off_from_a_stay_seldom_begins_with_a_walk():
+    model, plan = load_model(None), [("still", 900), ("car", 600)]
+    departures = [segments_of(model, journey(plan, seed=seed).fixes)[1].mode for seed in range(40)]
+    assert departures.count("walk") <= 2
